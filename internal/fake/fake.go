@@ -1,0 +1,180 @@
+// Package fake provides strict, scripted model providers on loopback, for tests.
+//
+// A script is a list of [Reply] values that mean the same on every wire, and
+// what a provider received is read back as [Request] values that do too. A
+// request that a real provider would refuse gets a 400 and fails the test, as
+// does a request past the end of the script.
+//
+// The package imports nothing of the product, so that it cannot share a
+// mistake with the code that it checks.
+package fake
+
+import (
+	"cmp"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"testing"
+)
+
+// A wire is one provider protocol.
+type wire struct {
+	base       string // path of the base URL
+	turnRoute  string // http.ServeMux patterns
+	modelRoute string
+	key        func(http.Header) string
+	decode     func(body []byte, allowed []string) (Request, error)
+	stream     func(*stream, Request, Reply)
+	models     func(ids []string) string
+	failure    func(message string) string
+}
+
+// A Server is one scripted provider. Its methods are safe for concurrent use.
+type Server struct {
+	// URL is the provider's baseUrl.
+	URL string
+
+	t    testing.TB
+	wire wire
+
+	mu       sync.Mutex
+	script   []Reply
+	requests []Request
+	key      string
+	models   []string
+	allowed  []string
+}
+
+func start(t testing.TB, w wire, script []Reply) *Server {
+	s := &Server{t: t, wire: w, script: slices.Clone(script), models: []string{"coder"}}
+	mux := http.NewServeMux()
+	mux.HandleFunc(w.turnRoute, s.serveTurn)
+	mux.HandleFunc(w.modelRoute, s.serveModels)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		s.refuse(w, http.StatusNotFound, "no route for "+r.Method+" "+r.URL.Path)
+	})
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	s.URL = server.URL + w.base
+	return s
+}
+
+// Script appends replies to the script.
+func (s *Server) Script(replies ...Reply) *Server {
+	return s.set(func() { s.script = append(s.script, replies...) })
+}
+
+// RequireKey makes the server answer 401 to any other key. Such a request is
+// not recorded, uses up no reply and does not fail the test.
+func (s *Server) RequireKey(key string) *Server {
+	return s.set(func() { s.key = key })
+}
+
+// ListModels sets the ids in the model list. The default is "coder" alone.
+func (s *Server) ListModels(ids ...string) *Server {
+	return s.set(func() { s.models = ids })
+}
+
+// Allow admits what only some providers of the wire accept. See [CheckChat].
+func (s *Server) Allow(extensions ...string) *Server {
+	return s.set(func() { s.allowed = extensions })
+}
+
+func (s *Server) set(change func()) *Server {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	return s
+}
+
+// Requests returns the turns that the server has accepted, oldest first.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+func (s *Server) serveModels(w http.ResponseWriter, r *http.Request) {
+	if !s.admit(w, r) {
+		return
+	}
+	s.mu.Lock()
+	ids := s.models
+	s.mu.Unlock()
+	writeJSON(w, http.StatusOK, s.wire.models(ids))
+}
+
+func (s *Server) serveTurn(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil || !s.admit(w, r) {
+		return
+	}
+	s.mu.Lock()
+	allowed := s.allowed
+	s.mu.Unlock()
+	req, err := s.wire.decode(body, allowed)
+	if err != nil {
+		s.refuse(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	req.Body, req.Header = body, r.Header.Clone()
+	reply, ok := s.next(req)
+	if !ok {
+		s.refuse(w, http.StatusBadRequest, "the script has no reply left")
+		return
+	}
+	if reply.Compute != nil {
+		reply = reply.Compute(req)
+	}
+	maps.Copy(w.Header(), reply.Header)
+	if reply.Status != 0 {
+		writeJSON(w, reply.Status, cmp.Or(reply.Body, s.wire.failure(http.StatusText(reply.Status))))
+		return
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	out := &stream{w: w, pause: reply.Pause, clientGone: r.Context().Done(), testOver: s.t.Context().Done()}
+	if reply.Raw != "" {
+		out.send(reply.Raw)
+		out.hold()
+		return
+	}
+	s.wire.stream(out, req, reply)
+}
+
+// next records req and takes the reply to it from the script.
+func (s *Server) next(req Request) (Reply, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests = append(s.requests, req)
+	if len(s.script) == 0 {
+		return Reply{}, false
+	}
+	reply := s.script[0]
+	s.script = s.script[1:]
+	return reply, true
+}
+
+func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
+	s.mu.Lock()
+	key := s.key
+	s.mu.Unlock()
+	if key != "" && s.wire.key(r.Header) != key {
+		writeJSON(w, http.StatusUnauthorized, s.wire.failure("incorrect API key"))
+		return false
+	}
+	return true
+}
+
+func (s *Server) refuse(w http.ResponseWriter, status int, why string) {
+	s.t.Errorf("fake provider refused a request: %s", why)
+	writeJSON(w, status, s.wire.failure(why))
+}
+
+func writeJSON(w http.ResponseWriter, status int, body string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, body) // the client may have left
+}

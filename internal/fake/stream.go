@@ -1,0 +1,53 @@
+package fake
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"slices"
+)
+
+// fragmentRunes is small and odd, so that fragments end inside escapes and words.
+const fragmentRunes = 5
+
+// A stream writes one reply's events, flushing each.
+type stream struct {
+	w                           http.ResponseWriter
+	pause, clientGone, testOver <-chan struct{}
+}
+
+// send ignores failures: a client is free to leave.
+func (s *stream) send(raw string) {
+	_, _ = io.WriteString(s.w, raw)
+	_ = http.NewResponseController(s.w).Flush()
+}
+
+// fragments hands text to emit in pieces, honouring the reply's pause.
+func (s *stream) fragments(text string, emit func(string)) {
+	for piece := range slices.Chunk([]rune(text), fragmentRunes) {
+		emit(string(piece))
+		s.hold()
+	}
+}
+
+func (s *stream) hold() {
+	if s.pause == nil {
+		return
+	}
+	select {
+	case <-s.pause:
+	case <-s.clientGone:
+	case <-s.testOver:
+	}
+}
+
+// An object is JSON on its way out.
+type object map[string]any
+
+func (o object) String() string {
+	text, err := json.Marshal(o)
+	if err != nil {
+		panic(err) // objects hold only strings, numbers and other objects
+	}
+	return string(text)
+}
