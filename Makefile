@@ -1,0 +1,38 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+CLIENTS := e2e/clients/node_modules/.package-lock.json
+LINT := go tool -modfile="$(CURDIR)/.ci/lint.mod" golangci-lint run
+
+.PHONY: build run test lint bench clients
+
+build: need-go
+	go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/opencodex ./cmd/opencodex
+
+run: build
+	bin/opencodex start
+
+# The end-to-end tests build the binary themselves, which Go's test cache cannot see.
+test: need-go need-cc clients
+	go test -race ./...
+	go -C e2e test -race -count=1 ./...
+
+# PKGS=./some/package/... lints only those packages of the main module.
+lint: need-go
+	$(LINT) $(or $(PKGS),./...)
+	$(if $(PKGS),,cd e2e && $(LINT) ./...)
+
+# BENCH="-rounds 9 -workload turn" passes flags to the benchmark.
+bench: build
+	go -C e2e run ./bench -binary "$(CURDIR)/bin/opencodex" $(BENCH)
+
+clients: need-node need-npm $(CLIENTS)
+
+$(CLIENTS): e2e/clients/package.json e2e/clients/package-lock.json | need-npm
+	npm ci --prefix e2e/clients --no-audit --no-fund
+
+need-%:
+	@command -v $* >/dev/null || { echo "$* is not on PATH. Install $(package-$*) and run make again." >&2; exit 1; }
+
+package-go := Go 1.26 or later
+package-cc := a C compiler for the race detector (Debian: build-essential)
+package-node := Node.js 20 or later (Debian: nodejs)
+package-npm := npm (Debian: npm)
