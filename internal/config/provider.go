@@ -1,0 +1,176 @@
+package config
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"opencodex/internal/jsonx"
+)
+
+// The values of Provider.Adapter.
+const (
+	AdapterOpenAIChat      = "openai-chat"
+	AdapterOpenAIResponses = "openai-responses"
+	AdapterAnthropic       = "anthropic"
+	AdapterGoogle          = "google"
+	AdapterCursor          = "cursor"
+	AdapterAzure           = "azure-openai" // also written "azure"
+)
+
+// The values of Provider.AuthMode.
+const (
+	AuthKey     = "key" // the default
+	AuthOAuth   = "oauth"
+	AuthLocal   = "local"
+	AuthForward = "forward"
+)
+
+// The built-in provider, which is the whole config when there is no file.
+const (
+	BuiltinName    = "openai"
+	BuiltinBaseURL = "https://chatgpt.com/backend-api/codex"
+)
+
+// A Provider is one entry of "providers". It is read-only. The struct tags are
+// its schema (see decode), and secret:"true" keeps a field out of Public.
+type Provider struct {
+	Name string
+	// Problem says why the entry must not be used. The other fields then hold
+	// whatever could be read.
+	Problem error
+
+	Adapter             string            `json:"adapter" text:"lower"`
+	ModelAdapters       map[string]string `json:"modelAdapters" text:"lower"`
+	BaseURL             string            `json:"baseUrl"`
+	ChatCompletionsPath string            `json:"chatCompletionsPath"`
+	ResponsesPath       string            `json:"responsesPath"`
+	AllowPrivateNetwork bool              `json:"allowPrivateNetwork"` // also true where the name implies it
+	Disabled            bool              `json:"disabled"`
+	Note                string            `json:"note"`
+
+	AuthMode           string            `json:"authMode" enum:"key oauth local forward"`
+	APIKey             string            `json:"apiKey" secret:"true"` // a literal, or a reference that is not yet resolved
+	APIKeyPool         []PoolKey         `json:"apiKeyPool" secret:"true"`
+	APIKeyPoolStrategy string            `json:"apiKeyPoolStrategy" enum:"round-robin fill-first quota"`
+	APIKeyTransport    string            `json:"apiKeyTransport" enum:"x-api-key bearer"`
+	Headers            map[string]string `json:"headers" text:"exact" secret:"true"`
+
+	Models            []string          `json:"models"`
+	DefaultModel      string            `json:"defaultModel"`
+	LiveModels        *bool             `json:"liveModels"` // nil means true
+	SelectedModels    []string          `json:"selectedModels"`
+	Alias             string            `json:"alias"`
+	ModelAliases      map[string]string `json:"modelAliases"`
+	ModelDisplayNames map[string]string `json:"modelDisplayNames"`
+	ModelCosts        map[string]Cost   `json:"modelCosts"`
+
+	ContextWindow               int                 `json:"contextWindow"`
+	ModelContextWindows         map[string]int      `json:"modelContextWindows"`
+	ModelMaxInputTokens         map[string]int      `json:"modelMaxInputTokens"`
+	ModelAutoCompactTokenLimits map[string]int      `json:"modelAutoCompactTokenLimits"`
+	DefaultMaxOutputTokens      int                 `json:"defaultMaxOutputTokens"`
+	ModelMaxOutputTokens        map[string]int      `json:"modelMaxOutputTokens"`
+	ModelInputModalities        map[string][]string `json:"modelInputModalities" text:"lower"`
+
+	ReasoningEfforts             []string             `json:"reasoningEfforts" text:"lower"`
+	ModelReasoningEfforts        map[string][]string  `json:"modelReasoningEfforts" text:"lower"`
+	ModelDefaultReasoningEfforts map[string]string    `json:"modelDefaultReasoningEfforts" text:"lower"`
+	ReasoningEffortMap           EffortMap            `json:"reasoningEffortMap"`
+	ModelReasoningEffortMap      map[string]EffortMap `json:"modelReasoningEffortMap"`
+	ReasoningWireFormat          string               `json:"reasoningWireFormat" enum:"gateway-object"`
+
+	NoVisionModels                     ModelList `json:"noVisionModels"`
+	NoReasoningModels                  ModelList `json:"noReasoningModels"`
+	NoTemperatureModels                ModelList `json:"noTemperatureModels"`
+	NoTopPModels                       ModelList `json:"noTopPModels"`
+	NoPenaltyModels                    ModelList `json:"noPenaltyModels"`
+	NoStructuredOutputModels           ModelList `json:"noStructuredOutputModels"`
+	ThinkingToggleModels               ModelList `json:"thinkingToggleModels"`
+	ThinkingBudgetModels               ModelList `json:"thinkingBudgetModels"`
+	PreserveReasoningContentModels     ModelList `json:"preserveReasoningContentModels"`
+	RequiresReasoningPlaceholderModels ModelList `json:"requiresReasoningPlaceholderModels"` // the list above when unset
+	AutoToolChoiceOnlyModels           ModelList `json:"autoToolChoiceOnlyModels"`
+
+	ParallelToolCalls         *bool `json:"parallelToolCalls"`
+	FoldDeveloperRoleToSystem *bool `json:"foldDeveloperRoleToSystem"`
+	OpenAIChatEOFTolerance    bool  `json:"openaiChatEofTolerance"`
+	PromptCacheKey            bool  `json:"promptCacheKey"`
+
+	AutoReviewModel          string            `json:"autoReviewModel"`
+	AutoReviewModelOverrides map[string]string `json:"autoReviewModelOverrides"`
+	RetryOn429               *Retry            `json:"retryOn429"`
+	TransientRetryOn5xx      *Retry            `json:"transientRetryOn5xx"`
+
+	GoogleMode string `json:"googleMode" enum:"ai-studio vertex cloud-code-assist"`
+	Project    string `json:"project"`
+	Location   string `json:"location"`
+
+	// NativeLocalExec is exactly as written: tidying a misspelt value could
+	// grant what the owner did not.
+	NativeLocalExec            string         `json:"nativeLocalExec" text:"exact"`
+	UnsafeAllowNativeLocalExec bool           `json:"unsafeAllowNativeLocalExec"`
+	NativeExecSandbox          jsontext.Value `json:"nativeExecSandbox"`
+
+	entry *Document
+}
+
+// A PoolKey is one of a provider's interchangeable keys.
+type PoolKey struct {
+	ID    string `json:"id"`
+	Key   string `json:"key"`
+	Label string `json:"label,omitzero"`
+}
+
+// Cost is a model's price in US dollars per million tokens.
+type Cost struct {
+	Input      float64 `json:"input"`
+	Output     float64 `json:"output"`
+	CacheRead  float64 `json:"cacheRead"`
+	CacheWrite float64 `json:"cacheWrite"`
+}
+
+// Retry asks for a failed request to be sent to the same target again. A nil
+// or zero field was not set.
+type Retry struct {
+	Enabled           *bool `json:"enabled,omitzero"`
+	Attempts          int   `json:"attempts,omitzero"`
+	IntervalMs        int   `json:"intervalMs,omitzero"`
+	MaxIntervalMs     int   `json:"maxIntervalMs,omitzero"`
+	RespectRetryAfter *bool `json:"respectRetryAfter,omitzero"`
+}
+
+// An EffortMap renames a client's reasoning efforts, in lower case, to the
+// provider's.
+type EffortMap map[string]string
+
+// A ModelList names the models that have some quirk.
+type ModelList []string
+
+// Has reports whether the list names model, whole or by the part before ":".
+func (l ModelList) Has(model string) bool {
+	name, _, tagged := strings.Cut(model, ":")
+	return slices.Contains(l, model) || tagged && slices.Contains(l, name)
+}
+
+// IsBuiltin reports whether p is the built-in provider at its own URL, the
+// only place where a caller's ChatGPT login may be sent.
+func (p *Provider) IsBuiltin() bool {
+	return p.Name == BuiltinName && p.Adapter == AdapterOpenAIResponses &&
+		p.AuthMode == AuthForward && strings.TrimSuffix(p.BaseURL, "/") == BuiltinBaseURL
+}
+
+// Public returns the keys of the entry that may be shown, with their values as
+// they were understood. Unknown keys are left out, as they may hold anything.
+func (p *Provider) Public() *Document {
+	out, v := new(Document), reflect.ValueOf(p).Elem()
+	for key := range p.entry.All() {
+		field, name, _ := findField(v.Type(), key)
+		if name == key && key != "" && p.entry.Has(key) && field.Tag.Get("secret") == "" {
+			out.Set(key, jsonx.Marshal(v.FieldByIndex(field.Index).Interface()))
+		}
+	}
+	return out
+}

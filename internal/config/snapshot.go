@@ -1,0 +1,215 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net/netip"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A Snapshot is the config at one moment, with defaults filled in. It is
+// read-only, so a turn can keep it for as long as it runs.
+type Snapshot struct {
+	Port             int
+	Hostname         string
+	CORSAllowOrigins []string
+
+	DefaultProvider string
+	Providers       []*Provider // in file order, with disabled and unusable ones
+
+	ConnectTimeout      time.Duration
+	StallTimeout        time.Duration
+	ShutdownTimeout     time.Duration
+	ModelCacheTTL       time.Duration
+	MaxInboundBodyBytes int64
+
+	DisabledModels        []string
+	CustomModels          []CustomModel
+	BlockedModelRedirects map[string]string
+
+	// Problems names each value that was set aside for its default, as a
+	// *FieldError. What makes a provider unusable is in its own Problem.
+	Problems []error
+
+	byName map[string]*Provider
+	faults []fault
+}
+
+// A CustomModel is an extra entry for the model lists.
+type CustomModel struct {
+	ID               string   `json:"id"`
+	Provider         string   `json:"provider"`
+	ModelID          string   `json:"modelId"`
+	DisplayName      string   `json:"displayName"`
+	ContextWindow    int      `json:"contextWindow"`
+	InputModalities  []string `json:"inputModalities" text:"lower"`
+	ReasoningEfforts []string `json:"reasoningEfforts" text:"lower"`
+}
+
+// A fault is a problem with the entry that caused it.
+type fault struct {
+	entry jsontext.Value
+	err   error
+}
+
+// Provider returns the provider with exactly this name, or nil.
+func (s *Snapshot) Provider(name string) *Provider { return s.byName[name] }
+
+// AllProblems returns Problems and the Problem of each unusable provider.
+func (s *Snapshot) AllProblems() []error {
+	all := make([]error, len(s.faults))
+	for i, f := range s.faults {
+		all[i] = f.err
+	}
+	return all
+}
+
+// refusal returns the first problem that a write from before to s would bring
+// in, or would leave in an entry that it changes.
+func (s *Snapshot) refusal(before *Snapshot) error {
+	known := make(map[string]jsontext.Value, len(before.faults))
+	for _, f := range before.faults {
+		known[f.err.Error()] = f.entry
+	}
+	for _, f := range s.faults {
+		if !sameJSON(f.entry, known[f.err.Error()]) {
+			return f.err
+		}
+	}
+	return nil
+}
+
+// topLevel is the schema of the file's own keys (see decode).
+type topLevel struct {
+	Port                  int64             `json:"port"`
+	Hostname              string            `json:"hostname" text:"lower"`
+	CORSAllowOrigins      []string          `json:"corsAllowOrigins" text:"lower"`
+	DefaultProvider       string            `json:"defaultProvider"`
+	Providers             struct{}          `json:"providers"` // read entry by entry
+	ConnectTimeoutMs      int64             `json:"connectTimeoutMs"`
+	StallTimeoutSec       int64             `json:"stallTimeoutSec"`
+	ShutdownTimeoutMs     int64             `json:"shutdownTimeoutMs"`
+	ModelCacheTTLMs       int64             `json:"modelCacheTtlMs"`
+	MaxInboundBodyBytes   int64             `json:"maxInboundBodyBytes"`
+	DisabledModels        []string          `json:"disabledModels"`
+	CustomModels          []jsontext.Value  `json:"customModels"` // likewise
+	BlockedModelRedirects map[string]string `json:"blockedModelRedirects"`
+}
+
+// newSnapshot is the one validator: loading and writing both go through it.
+func newSnapshot(doc *Document) *Snapshot {
+	s := &Snapshot{byName: make(map[string]*Provider)}
+	top := topLevel{
+		Port: 10100, Hostname: "127.0.0.1", DefaultProvider: BuiltinName,
+		ConnectTimeoutMs: 200_000, StallTimeoutSec: 300, ShutdownTimeoutMs: 5000,
+		ModelCacheTTLMs: 300_000, MaxInboundBodyBytes: 256 << 20,
+	}
+	for key, raw := range doc.All() {
+		next := top
+		if s.note(raw, cmp.Or(decodeField(key, raw, reflect.ValueOf(&next).Elem(), ""), next.check())) {
+			top = next
+		}
+	}
+	s.Port, s.Hostname, s.DefaultProvider = int(top.Port), top.Hostname, top.DefaultProvider
+	s.ConnectTimeout = time.Duration(top.ConnectTimeoutMs) * time.Millisecond
+	s.StallTimeout = time.Duration(top.StallTimeoutSec) * time.Second
+	s.ShutdownTimeout = time.Duration(top.ShutdownTimeoutMs) * time.Millisecond
+	s.ModelCacheTTL = time.Duration(top.ModelCacheTTLMs) * time.Millisecond
+	s.MaxInboundBodyBytes = top.MaxInboundBodyBytes
+	s.DisabledModels, s.BlockedModelRedirects = top.DisabledModels, top.BlockedModelRedirects
+
+	s.readOrigins(top.CORSAllowOrigins, doc.Get("corsAllowOrigins"))
+	s.readCustomModels(top.CustomModels)
+	providers, _ := doc.Object("providers")
+	s.readProviders(providers)
+	if doc.Text("defaultProvider") != "" && s.Provider(s.DefaultProvider) == nil {
+		s.note(doc.Get("defaultProvider"), fieldErrorf("defaultProvider", `must be one of the names in "providers", in the same letter case`))
+	}
+	return s
+}
+
+// note records err, if there is one, and reports whether entry is good.
+func (s *Snapshot) note(entry jsontext.Value, err error) (good bool) {
+	if err != nil {
+		s.Problems = append(s.Problems, err)
+		s.faults = append(s.faults, fault{entry, err})
+	}
+	return err == nil
+}
+
+func (t *topLevel) check() error {
+	within := func(key string, n, least, most int64) error {
+		if n < least || n > most {
+			return fieldErrorf(key, "must be from %d to %d", least, most)
+		}
+		return nil
+	}
+	if strings.HasPrefix(t.Hostname, "[") {
+		t.Hostname = strings.Trim(t.Hostname, "[]")
+	}
+	// An empty name would listen on every interface.
+	if _, err := netip.ParseAddr(t.Hostname); err != nil && (t.Hostname == "" || strings.ContainsAny(t.Hostname, ":/ ")) {
+		return fieldErrorf("hostname", "must be a host name or IP address, with no scheme or port")
+	}
+	return cmp.Or(
+		within("port", t.Port, 0, math.MaxUint16),
+		within("connectTimeoutMs", t.ConnectTimeoutMs, 1, math.MaxInt32),
+		within("stallTimeoutSec", t.StallTimeoutSec, 1, math.MaxInt32),
+		within("shutdownTimeoutMs", t.ShutdownTimeoutMs, 0, math.MaxInt32),
+		within("modelCacheTtlMs", t.ModelCacheTTLMs, 0, math.MaxInt32),
+		within("maxInboundBodyBytes", t.MaxInboundBodyBytes, 1, 512<<20),
+	)
+}
+
+// readOrigins puts each origin in the form that a browser sends.
+func (s *Snapshot) readOrigins(origins []string, entry jsontext.Value) {
+	bad := -1
+	for i, origin := range origins {
+		origin = strings.TrimSuffix(origin, "/")
+		u, err := url.Parse(origin)
+		if err != nil || u.Host == "" || origin != u.Scheme+"://"+u.Host || strings.Contains(origin, "*") {
+			bad = i
+			continue
+		}
+		if slices.Contains([]string{"http:80", "https:443"}, u.Scheme+":"+u.Port()) {
+			origin = strings.TrimSuffix(origin, ":"+u.Port())
+		}
+		s.CORSAllowOrigins = append(s.CORSAllowOrigins, origin)
+	}
+	if bad >= 0 {
+		s.note(entry, fieldErrorf(fmt.Sprintf("corsAllowOrigins[%d]", bad), "must be an origin such as https://app.example.com, with no path or wildcard"))
+	}
+}
+
+func (s *Snapshot) readCustomModels(entries []jsontext.Value) {
+	for i, raw := range entries {
+		var m CustomModel
+		path := fmt.Sprintf("customModels[%d]", i)
+		err := decode(raw, &m, path)
+		if err == nil && (m.Provider == "" || m.ModelID == "") {
+			err = fieldErrorf(path, `must have a "provider" and a "modelId"`)
+		}
+		if s.note(raw, err) {
+			s.CustomModels = append(s.CustomModels, m)
+		}
+	}
+}
+
+func (s *Snapshot) readProviders(entries *Document) {
+	for name, raw := range entries.All() {
+		p := ParseProvider(name, raw)
+		s.Providers = append(s.Providers, p)
+		s.byName[name] = p
+		if p.Problem != nil {
+			s.faults = append(s.faults, fault{raw, p.Problem})
+		}
+		s.note(raw, p.warning())
+	}
+}

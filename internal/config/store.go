@@ -1,0 +1,204 @@
+// Package config loads, validates, saves and watches config.json.
+//
+// The file is the truth. A Document is its content, in which unknown keys, key
+// order and the spelling of numbers survive an edit. A Snapshot is what that
+// content means, and a Store holds the current one.
+//
+// Problems are per entry: a bad provider is unusable and a bad top-level value
+// gives way to its default, each with a message, while the rest serves. A file
+// that is not a JSON object does not load at all and is never written over.
+// No message quotes a value that could be a secret.
+package config
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/gofrs/flock"
+
+	"opencodex/internal/atomicfile"
+)
+
+const (
+	maxFileBytes = 16 << 20
+	lockTimeout  = 10 * time.Second
+
+	defaultFile = `{"port":10100,"defaultProvider":"` + BuiltinName + `","providers":{"` + BuiltinName + `":{
+		"adapter":"openai-responses","baseUrl":"` + BuiltinBaseURL + `","authMode":"forward","codexAccountMode":"pool"}}}`
+)
+
+var errTooLarge = fmt.Errorf("is larger than the limit of %d MiB", maxFileBytes>>20)
+
+// A LoadError says why the file on disk does not load.
+type LoadError struct {
+	Path string
+	Err  error
+}
+
+func (e *LoadError) Error() string { return fmt.Sprintf("cannot load %s: %v", e.Path, e.Err) }
+func (e *LoadError) Unwrap() error { return e.Err }
+
+// Home returns the absolute path of the state folder: $OPENCODEX_HOME, or
+// .opencodex in the user's home. It does not create it.
+func Home(getenv func(string) string) (string, error) {
+	dir := cmp.Or(strings.TrimSpace(getenv("OPENCODEX_HOME")), "~/.opencodex")
+	if dir == "~" || strings.HasPrefix(filepath.ToSlash(dir), "~/") {
+		user := cmp.Or(getenv("HOME"), getenv("USERPROFILE"))
+		if user == "" {
+			return "", errors.New("cannot find your home folder; set OPENCODEX_HOME to the full path of a folder for opencodex's files")
+		}
+		dir = filepath.Join(user, dir[1:])
+	}
+	return filepath.Abs(dir)
+}
+
+// A Store is the config of one home folder. It is safe for concurrent use, and
+// other processes may use the same folder.
+type Store struct {
+	path  string
+	state atomic.Pointer[state]
+	mu    sync.Mutex // held from reading the file to publishing its state
+}
+
+type state struct {
+	snapshot *Snapshot // the last one that loaded
+	exists   bool
+	broken   error
+}
+
+// Open loads config.json from home. With no such file it serves the default
+// config and writes nothing. An error is a *LoadError.
+func Open(home string) (*Store, error) {
+	s := &Store{path: filepath.Join(home, "config.json")}
+	s.state.Store(&state{})
+	if _, err := s.load(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Snapshot returns the last config that loaded.
+func (s *Store) Snapshot() *Snapshot { return s.state.Load().snapshot }
+
+// Path returns where config.json is or would be.
+func (s *Store) Path() string { return s.path }
+
+// Exists reports whether there was a file when the store last looked.
+func (s *Store) Exists() bool { return s.state.Load().exists }
+
+// Broken returns why the file did not load when the store last looked, or nil.
+func (s *Store) Broken() error { return s.state.Load().broken }
+
+// load reads the file and publishes what it finds. The caller holds s.mu.
+func (s *Store) load() (*Document, error) {
+	data, err := readFile(s.path)
+	exists := true
+	// A link whose target is missing is a broken config, not an absent one.
+	if _, linkErr := os.Lstat(s.path); err != nil && errors.Is(linkErr, fs.ErrNotExist) {
+		data, exists, err = []byte(defaultFile), false, nil
+	}
+	var doc *Document
+	if err == nil {
+		doc, err = ParseDocument(data)
+	}
+	if err != nil {
+		err = &LoadError{Path: s.path, Err: err}
+		s.state.Store(&state{snapshot: s.Snapshot(), exists: true, broken: err})
+		return nil, err
+	}
+	s.state.Store(&state{snapshot: newSnapshot(doc), exists: exists})
+	return doc, nil
+}
+
+func readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("the file %w", errTooLarge)
+	}
+	return data, err
+}
+
+// Update locks and re-reads the file, lets edit change it, validates the result,
+// saves it and only then publishes it. current is the snapshot of doc before
+// the edit. After an error the file is as it was. The error is edit's own, a
+// *FieldError if the edit is refused, a *LoadError if the file is broken, or a
+// failure to lock or save.
+func (s *Store) Update(edit func(doc *Document, current *Snapshot) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	lock, err := s.lock()
+	if err != nil {
+		return fmt.Errorf("cannot lock %s: %w", s.path, err)
+	}
+	defer func() { _ = lock.Unlock() }()
+
+	doc, err := s.load()
+	if err != nil {
+		return err
+	}
+	if err := edit(doc, s.Snapshot()); err != nil {
+		return err
+	}
+	data, next, err := render(doc)
+	if err != nil {
+		return &FieldError{Field: "the edited config", Err: err}
+	}
+	if err := next.refusal(s.Snapshot()); err != nil {
+		return err
+	}
+	if err := atomicfile.Write(s.path, data, 0o600); err != nil {
+		return fmt.Errorf("cannot save %s: %w", s.path, err)
+	}
+	s.state.Store(&state{snapshot: next, exists: true})
+	return nil
+}
+
+// lock keeps other processes out. It locks a file of its own, because each
+// save replaces config.json.
+func (s *Store) lock() (*flock.Flock, error) {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	defer cancel()
+	lock := flock.New(s.path + ".lock")
+	_, err := lock.TryLockContext(ctx, 5*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("another process has held %s for %v; try again when it has finished", lock.Path(), lockTimeout)
+	}
+	return lock, err
+}
+
+// render returns the file for doc and its snapshot. It refuses a file that the
+// next start would not load.
+func render(doc *Document) ([]byte, *Snapshot, error) {
+	data := doc.JSON()
+	_, err := checkSyntax(data)
+	if err == nil {
+		err = data.Indent(jsontext.WithIndent("  "))
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("would not load: %w", err)
+	}
+	if data = append(data, '\n'); len(data) > maxFileBytes {
+		return nil, nil, errTooLarge
+	}
+	saved, _ := AsObject(data)
+	return data, newSnapshot(saved), nil
+}
