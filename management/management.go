@@ -1,0 +1,154 @@
+// Package management serves the admin API under /api/.
+//
+// Whoever can call it decides where prompts and keys are sent, so every request
+// passes the Host and Origin rules and then needs the admin token, on loopback
+// too. Secrets go in and never come out. A write is on disk and in force before
+// it is acknowledged, and a refused one changes nothing.
+package management
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+
+	"github.com/gorilla/mux"
+
+	"opencodex/debugring"
+	"opencodex/internal/access"
+	"opencodex/internal/config"
+	"opencodex/internal/destination"
+	"opencodex/internal/jsonx"
+)
+
+const maxBodyBytes = 4 << 20
+
+// Options are what the API works on. Only Store is required.
+type Options struct {
+	Store        *config.Store
+	Ring         *debugring.Ring
+	Token        Token // with the zero Token, every request gets a 503
+	LoopbackBind bool
+	Resolver     destination.Resolver // checks the host of a new baseUrl; nil is the system's
+}
+
+type server struct {
+	Options
+	routes *mux.Router
+}
+
+// New returns the handler for everything under /api/.
+func New(opts Options) http.Handler {
+	if opts.Resolver == nil {
+		opts.Resolver = net.DefaultResolver
+	}
+	s := &server{Options: opts, routes: mux.NewRouter().SkipClean(true)}
+	route := func(method, path string, h handler) { s.routes.Handle(path, h).Methods(method) }
+	route(http.MethodGet, "/api/providers", s.listProviders)
+	route(http.MethodPost, "/api/providers", s.saveProvider)
+	route(http.MethodDelete, "/api/providers", s.deleteProvider)
+	route(http.MethodGet, "/api/debug", s.debugState)
+	route(http.MethodPut, "/api/debug", s.setDebug)
+	route(http.MethodGet, "/api/debug/logs", s.debugLogs)
+	s.routes.NotFoundHandler = http.HandlerFunc(notFound)
+	s.routes.MethodNotAllowedHandler = handler(func(_ http.ResponseWriter, r *http.Request) error {
+		return errorf(http.StatusMethodNotAllowed, "%s does not take %s", r.URL.Path, r.Method)
+	})
+	return s
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) { handler(s.admit).ServeHTTP(w, r) }
+
+// admit is the only way to the routes.
+func (s *server) admit(w http.ResponseWriter, r *http.Request) error {
+	w.Header().Set("Cache-Control", "no-store")
+	rules := access.Rules{LoopbackBind: s.LoopbackBind, AllowOrigins: s.Store.Snapshot().CORSAllowOrigins}
+	if !rules.Management(r) {
+		return errorf(http.StatusForbidden, "cross-origin request blocked")
+	}
+	if access.CORS(w, r) {
+		return nil
+	}
+	if err := s.Token.check(r); err != nil {
+		return err
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
+	s.routes.ServeHTTP(w, r)
+	return nil
+}
+
+// notFound answers in the data plane's format, as any unknown route does.
+func notFound(w http.ResponseWriter, r *http.Request) {
+	jsonx.Write(w, http.StatusNotFound, map[string]map[string]string{"error": {
+		"message": "no such route: " + r.Method + " " + r.URL.Path, "type": "not_found", "code": "not_found",
+	}})
+}
+
+// readBody reads the JSON object that r carries.
+func readBody(r *http.Request) (*config.Document, error) {
+	data, err := io.ReadAll(r.Body)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, errorf(http.StatusRequestEntityTooLarge, "the request body is larger than the limit of %d MiB", maxBodyBytes>>20)
+	}
+	if err != nil {
+		return nil, errorf(http.StatusBadRequest, "cannot read the request body: %v", err)
+	}
+	doc, err := config.ParseDocument(data)
+	if err != nil {
+		return nil, errorf(http.StatusBadRequest, "invalid JSON body: %v", err)
+	}
+	return doc, nil
+}
+
+// readBool returns the boolean under key, or nil if the body has no such key.
+func readBool(body *config.Document, key string) (*bool, error) {
+	var value *bool
+	if raw := body.Get(key); raw != nil && (jsonx.Strict(raw, &value) != nil || value == nil) {
+		return nil, errorf(http.StatusBadRequest, "%s must be true or false, without quotes", key)
+	}
+	return value, nil
+}
+
+// A handler writes a reply or returns an error, never both.
+type handler func(http.ResponseWriter, *http.Request) error
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := h(w, r); err != nil {
+		reply := classify(err)
+		jsonx.Write(w, reply.status, reply)
+	}
+}
+
+// An apiError is an error reply: its status and its body.
+type apiError struct {
+	status  int
+	Message string   `json:"error"`
+	Code    string   `json:"code,omitzero"`
+	Combos  []string `json:"combos,omitzero"`
+}
+
+func (e *apiError) Error() string { return e.Message }
+
+func errorf(status int, format string, args ...any) *apiError {
+	return &apiError{status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+func conflict(code, format string, args ...any) *apiError {
+	err := errorf(http.StatusConflict, format, args...)
+	err.Code = code
+	return err
+}
+
+func classify(err error) *apiError {
+	if reply, ok := errors.AsType[*apiError](err); ok {
+		return reply
+	}
+	if _, ok := errors.AsType[*config.FieldError](err); ok {
+		return errorf(http.StatusBadRequest, "%v", err)
+	}
+	if _, ok := errors.AsType[*config.LoadError](err); ok {
+		return conflict("config_broken", "%v; mend the file and try again", err)
+	}
+	return errorf(http.StatusInternalServerError, "%v", err)
+}

@@ -1,0 +1,185 @@
+package management
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"opencodex/internal/config"
+	"opencodex/internal/destination"
+	"opencodex/internal/jsonx"
+)
+
+const dnsTimeout = 3 * time.Second
+
+// providerRow is one item of GET /api/providers.
+type providerRow struct {
+	Name                string   `json:"name"`
+	Adapter             string   `json:"adapter"`
+	BaseURL             string   `json:"baseUrl"`
+	HasAPIKey           bool     `json:"hasApiKey"`
+	HasHeaders          bool     `json:"hasHeaders"`
+	AllowPrivateNetwork bool     `json:"allowPrivateNetwork"`
+	LiveModels          bool     `json:"liveModels"`
+	Models              []string `json:"models"`
+	Disabled            bool     `json:"disabled"`
+	Problem             string   `json:"problem,omitzero"`
+}
+
+// writeReply acknowledges a change to the providers.
+type writeReply struct {
+	Success         bool   `json:"success"`
+	Name            string `json:"name,omitzero"`
+	DefaultProvider string `json:"defaultProvider,omitzero"`
+	CatalogRefresh  struct {
+		Status string `json:"status"`
+	} `json:"catalogRefresh"`
+}
+
+func (reply writeReply) send(w http.ResponseWriter) {
+	reply.Success = true
+	reply.CatalogRefresh.Status = "skipped" // the catalog is built on request, so there is none to refresh
+	jsonx.Write(w, http.StatusOK, reply)
+}
+
+func (s *server) listProviders(w http.ResponseWriter, _ *http.Request) error {
+	rows := []jsontext.Value{}
+	for _, p := range s.Store.Snapshot().Providers {
+		fixed := providerRow{
+			Name: p.Name, Adapter: p.Adapter, BaseURL: p.BaseURL,
+			HasAPIKey: p.APIKey != "" || len(p.APIKeyPool) > 0, HasHeaders: len(p.Headers) > 0,
+			AllowPrivateNetwork: p.AllowPrivateNetwork, LiveModels: p.LiveModels == nil || *p.LiveModels,
+			Models: append([]string{}, p.Models...), Disabled: p.Disabled,
+		}
+		if p.Problem != nil {
+			fixed.Problem = p.Problem.Error()
+		}
+		row, _ := config.AsObject(jsonx.Marshal(fixed))
+		for key, value := range p.Public().All() {
+			if !row.Has(key) {
+				row.Set(key, value)
+			}
+		}
+		rows = append(rows, row.JSON())
+	}
+	jsonx.Write(w, http.StatusOK, rows)
+	return nil
+}
+
+func (s *server) saveProvider(w http.ResponseWriter, r *http.Request) error {
+	body, err := readBody(r)
+	if err != nil {
+		return err
+	}
+	setDefault, err := readBool(body, "setDefault")
+	if err != nil {
+		return err
+	}
+	makeDefault := setDefault != nil && *setDefault
+	entry, ok := body.Object("provider")
+	if !ok {
+		return errorf(http.StatusBadRequest, `provider must be an object: send {"name":"...","provider":{...}}`)
+	}
+	p := config.ParseProvider(body.Text("name"), entry.JSON())
+	if err := s.checkSubmitted(r.Context(), p); err != nil {
+		return err
+	}
+	if makeDefault && p.Disabled {
+		return errorf(http.StatusBadRequest, "a disabled provider cannot be the default; leave out disabled or setDefault")
+	}
+	err = s.Store.Update(func(doc *config.Document, current *config.Snapshot) error {
+		providers, ok := doc.Object("providers")
+		if !ok && doc.Has("providers") {
+			return conflict("config_broken", `"providers" in %s is not an object; mend the file and try again`, s.Store.Path())
+		}
+		old := current.Provider(p.Name)
+		if p.Name == config.BuiltinName && !p.IsBuiltin() && (old == nil || old.IsBuiltin()) {
+			return errorf(http.StatusBadRequest, "the name %s is for the built-in ChatGPT login; use another, such as openai-apikey", p.Name)
+		}
+		stored, _ := providers.Object(p.Name)
+		providers.Set(p.Name, overwrite(stored, entry).JSON())
+		doc.Set("providers", providers.JSON())
+		if makeDefault {
+			doc.Set("defaultProvider", jsonx.Marshal(p.Name))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	writeReply{Name: p.Name}.send(w)
+	return nil
+}
+
+// checkSubmitted runs before the config is locked, since DNS may be slow.
+func (s *server) checkSubmitted(ctx context.Context, p *config.Provider) error {
+	if err := p.Refusal(); err != nil || p.AllowPrivateNetwork {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, dnsTimeout)
+	defer cancel()
+	u, err := destination.ParseURL(p.BaseURL)
+	if err == nil {
+		err = destination.CheckDNS(ctx, s.Resolver, u.Hostname())
+	}
+	if err != nil {
+		return errorf(http.StatusBadRequest, "providers.%s.baseUrl %v", p.Name, err)
+	}
+	return nil
+}
+
+func (s *server) deleteProvider(w http.ResponseWriter, r *http.Request) error {
+	name := strings.TrimSpace(r.URL.Query().Get("name"))
+	if name == "" {
+		return errorf(http.StatusBadRequest, "say which provider to delete, as ?name=")
+	}
+	var reply writeReply
+	err := s.Store.Update(func(doc *config.Document, current *config.Snapshot) error {
+		if current.Provider(name) == nil {
+			return errorf(http.StatusNotFound, "there is no provider named %q", name)
+		}
+		if combos := combosUsing(doc, name); len(combos) > 0 {
+			err := conflict("provider_has_dependent_combos", "take %s out of these combos first: %s", name, strings.Join(combos, ", "))
+			err.Combos = combos
+			return err
+		}
+		if name == current.DefaultProvider || len(current.Providers) == 1 {
+			heir := slices.IndexFunc(current.Providers, func(p *config.Provider) bool {
+				return p.Name != name && !p.Disabled && p.Problem == nil
+			})
+			if heir < 0 {
+				return conflict("last_provider", "%s is the last usable provider; add or enable another first", name)
+			}
+			reply.DefaultProvider = current.Providers[heir].Name
+			doc.Set("defaultProvider", jsonx.Marshal(reply.DefaultProvider))
+		}
+		providers, _ := doc.Object("providers")
+		providers.Delete(name)
+		doc.Set("providers", providers.JSON())
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	reply.send(w)
+	return nil
+}
+
+// combosUsing returns the ids of the combos that have provider as a target.
+func combosUsing(doc *config.Document, provider string) (ids []string) {
+	combos, _ := doc.Object("combos")
+	for id, raw := range combos.All() {
+		combo, _ := config.AsObject(raw)
+		if slices.ContainsFunc(combo.List("targets"), func(raw jsontext.Value) bool {
+			target, _ := config.AsObject(raw)
+			return target.Text("provider") == provider
+		}) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
