@@ -10,9 +10,9 @@ build: need-go
 run: build
 	bin/opencodex start
 
-# The end-to-end tests build the binary themselves, which Go's test cache cannot see.
+# Some tests run the go command themselves, which the test cache cannot see through.
 test: need-go need-cc clients
-	go test -race ./...
+	go test -race -count=1 ./...
 	go -C e2e test -race -count=1 ./...
 
 # PKGS=./some/package/... lints only those packages of the main module.
