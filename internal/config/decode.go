@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -70,8 +71,13 @@ func decodeValue(raw jsontext.Value, v reflect.Value, path string, tag reflect.S
 		return first
 	case reflect.String:
 		return decodeString(raw, v, path, tag)
+	case reflect.Bool:
+		if jsonx.Strict(raw, v.Addr().Interface()) != nil {
+			return fieldErrorf(path, "must be true or false, without quotes")
+		}
+		return nil
 	default:
-		return decodeScalar(raw, v, path)
+		return decodeNumber(raw, v, path)
 	}
 }
 
@@ -157,17 +163,19 @@ func decodeString(raw jsontext.Value, v reflect.Value, path string, tag reflect.
 	return nil
 }
 
-func decodeScalar(raw jsontext.Value, v reflect.Value, path string) error {
-	value := reflect.New(v.Type())
+// decodeNumber goes by value, as JSON does: 128000.0 and 1.28e5 are whole.
+func decodeNumber(raw jsontext.Value, v reflect.Value, path string) error {
+	var n float64
+	valid := jsonx.Strict(raw, &n) == nil && n >= 0
 	switch {
-	case jsonx.Strict(raw, value.Interface()) == nil && raw[0] != '-':
-		v.Set(value.Elem())
-		return nil
-	case v.Kind() == reflect.Bool:
-		return fieldErrorf(path, "must be true or false, without quotes")
-	case v.CanInt():
-		return fieldErrorf(path, "must be a whole number, 0 or more, in plain digits without quotes")
-	default:
+	case v.CanFloat() && valid:
+		v.SetFloat(n)
+	case v.CanFloat():
 		return fieldErrorf(path, "must be a number, 0 or more, without quotes")
+	case valid && n == math.Trunc(n) && n < 1<<53 && !v.OverflowInt(int64(n)):
+		v.SetInt(int64(n))
+	default:
+		return fieldErrorf(path, "must be a whole number, 0 or more, without quotes")
 	}
+	return nil
 }

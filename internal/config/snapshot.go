@@ -107,7 +107,7 @@ type topLevel struct {
 func newSnapshot(doc *Document) *Snapshot {
 	s := &Snapshot{byName: make(map[string]*Provider)}
 	top := topLevel{
-		Port: 10100, Hostname: "127.0.0.1", DefaultProvider: BuiltinName,
+		Port: 10100, Hostname: "127.0.0.1",
 		ConnectTimeoutMs: 200_000, StallTimeoutSec: 300, ShutdownTimeoutMs: 5000,
 		ModelCacheTTLMs: 300_000, MaxInboundBodyBytes: 256 << 20,
 	}
@@ -117,7 +117,7 @@ func newSnapshot(doc *Document) *Snapshot {
 			top = next
 		}
 	}
-	s.Port, s.Hostname, s.DefaultProvider = int(top.Port), top.Hostname, top.DefaultProvider
+	s.Port, s.Hostname, s.DefaultProvider = int(top.Port), top.Hostname, cmp.Or(top.DefaultProvider, BuiltinName)
 	s.ConnectTimeout = time.Duration(top.ConnectTimeoutMs) * time.Millisecond
 	s.StallTimeout = time.Duration(top.StallTimeoutSec) * time.Second
 	s.ShutdownTimeout = time.Duration(top.ShutdownTimeoutMs) * time.Millisecond
@@ -129,7 +129,7 @@ func newSnapshot(doc *Document) *Snapshot {
 	s.readCustomModels(top.CustomModels)
 	providers, _ := doc.Object("providers")
 	s.readProviders(providers)
-	if doc.Text("defaultProvider") != "" && s.Provider(s.DefaultProvider) == nil {
+	if top.DefaultProvider != "" && s.Provider(s.DefaultProvider) == nil {
 		s.note(doc.Get("defaultProvider"), fieldErrorf("defaultProvider", `must be one of the names in "providers", in the same letter case`))
 	}
 	return s

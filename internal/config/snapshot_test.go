@@ -94,7 +94,7 @@ func TestBadProviderIsNamedAndTheRestServes(t *testing.T) {
 func TestBadTopLevelValueIsNamedAndGetsItsDefault(t *testing.T) {
 	defaults := open(t, `{}`).Snapshot()
 	for _, member := range []string{
-		`"port":"8080"`, `"port":70000`, `"Port":1`, `"hostname":""`, `"hostname":"localhost:1"`, `"providers":[]`,
+		`"port":"8080"`, `"port":70000`, `"port":1.5`, `"port":1e300`, `"Port":1`, `"hostname":""`, `"hostname":"localhost:1"`, `"providers":[]`,
 		`"stallTimeoutSec":0`, `"stallTimeoutSec":99999999999999`, `"maxInboundBodyBytes":536870913`, `"disabledModels":["a",1]`,
 		`"corsAllowOrigins":["*"]`, `"corsAllowOrigins":["https://a.example/x"]`, `"customModels":[{"provider":"a"}]`, `"defaultProvider":"openai"`,
 	} {
@@ -109,7 +109,7 @@ func TestBadTopLevelValueIsNamedAndGetsItsDefault(t *testing.T) {
 }
 
 func TestValuesAreReadInTheirUnits(t *testing.T) {
-	got := open(t, `{"port":1,"hostname":"[::1]","connectTimeoutMs":2,"stallTimeoutSec":3,"shutdownTimeoutMs":0,"modelCacheTtlMs":null,
+	got := open(t, `{"port":1.0,"defaultProvider":"","hostname":"[::1]","connectTimeoutMs":0.2e1,"stallTimeoutSec":3,"shutdownTimeoutMs":0,"modelCacheTtlMs":null,
 		"corsAllowOrigins":["HTTPS://App.example:443/"],"customModels":[{"provider":"a","modelId":"b","reasoningEfforts":["High"]}],
 		"providers":{"vllm":{"adapter":"azure","baseUrl":"http://127.1:8","reasoningEffortMap":{"High":"MAX"},"liveModels":false}}}`).Snapshot()
 	want := &Snapshot{

@@ -47,7 +47,7 @@ func (s *Store) Watch(ctx context.Context, report func(error)) error {
 			if name == filepath.Base(s.path) || name == filepath.Base(target) || event.Has(fsnotify.Create) {
 				due.Reset(settle)
 			}
-		case <-watcher.Errors: // events were lost, so look
+		case <-watcher.Errors: //nolint:errcheck // whatever the cause, events were lost, so look
 			due.Reset(settle)
 		case <-due.C:
 			var problems []error
