@@ -1,0 +1,76 @@
+// Package openaichat is the adapter for OpenAI's Chat Completions wire and the
+// many servers that imitate it. With no option set it sends the form that all of them accept.
+package openaichat
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"opencodex/debugring"
+	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
+)
+
+// Name is the adapter's name in config and debug frames.
+const Name = "openai-chat"
+
+const chatPath = "/chat/completions"
+
+// An Adapter makes one attempt with one model of one provider.
+type Adapter struct {
+	Endpoint *upstream.Endpoint
+	Ring     *debugring.Ring
+	Path     string // replaces /chat/completions
+
+	// LateSystemRole is the role of a system message in mid-history. If it is
+	// empty, such a message goes as tagged user text: many templates take only one, first.
+	LateSystemRole string
+	NoImages       bool
+	SendCacheKey   bool
+
+	Thinking ThinkingForm
+	// ReplayReasoning sends past reasoning back; ReasoningPlaceholder also fills in for it beside calls.
+	ReplayReasoning, ReasoningPlaceholder bool
+
+	// TolerateEOF accepts a stream that closes with no terminal signal, if every call is whole.
+	TolerateEOF bool
+}
+
+// A ThinkingForm is how a server wants the effort.
+type ThinkingForm uint8
+
+// The forms.
+const (
+	EffortField    ThinkingForm = iota // reasoning_effort
+	GatewayObject                      // reasoning: {enabled, effort}
+	ThinkingToggle                     // thinking: {type}
+	ThinkingBudget                     // thinking_budget
+)
+
+func (a *Adapter) url(path string) string {
+	return strings.TrimSuffix(strings.TrimRight(a.Endpoint.BaseURL, "/"), chatPath) + path
+}
+
+// Stream implements turn.Streamer.
+func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
+	return func(yield func(turn.Event, error) bool) {
+		p := turn.Prepare(req, turn.Rules{MaxCallID: 40, NoImages: a.NoImages})
+		body := a.encode(p)
+		upstream.FrameRequest(a.Ring, Name, p, len(body))
+
+		header := a.Endpoint.Bearer()
+		header.Set("Accept", "text/event-stream")
+		resp, err := a.Endpoint.Post(ctx, a.url(cmp.Or(a.Path, chatPath)), header, body)
+		if err != nil {
+			yield(turn.Event{}, err)
+			return
+		}
+		resp.Events(&decoder{adapter: a, calls: callSet{prepared: p}})(yield)
+	}
+}
+
+// Models asks the provider what it serves.
+func (a *Adapter) Models(ctx context.Context) ([]turn.ModelInfo, error) {
+	return a.Endpoint.ListModels(ctx, a.url("/models"), a.Endpoint.Bearer())
+}

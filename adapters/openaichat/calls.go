@@ -1,0 +1,99 @@
+package openaichat
+
+import (
+	"bytes"
+	"cmp"
+
+	"opencodex/internal/jsonx"
+	"opencodex/internal/turn"
+)
+
+type callDelta struct {
+	Index    *int   `json:"index"`
+	ID       string `json:"id"`
+	Function struct {
+		Name      string     `json:"name"`
+		Arguments jsonx.Args `json:"arguments"`
+	} `json:"function"`
+}
+
+type partialCall struct {
+	id, name string
+	args     []byte
+}
+
+// callSet puts calls together from their fragments. Servers leave out or
+// repeat the index, the id and the name in every way.
+type callSet struct {
+	prepared *turn.Prepared
+	all      []*partialCall
+	last     *partialCall
+	byID     map[string]*partialCall
+	byIndex  map[int]*partialCall
+}
+
+func (s *callSet) add(d *callDelta) {
+	if s.byID == nil {
+		s.byID, s.byIndex = map[string]*partialCall{}, map[int]*partialCall{}
+	}
+	c := s.owner(d)
+	if c == nil {
+		c = &partialCall{}
+		s.all = append(s.all, c)
+	}
+	if d.ID != "" {
+		c.id, s.byID[d.ID] = d.ID, c
+	}
+	if d.Index != nil {
+		s.byIndex[*d.Index] = c
+	}
+	c.name, c.args, s.last = cmp.Or(c.name, d.Function.Name), append(c.args, d.Function.Arguments...), c
+}
+
+// owner returns the call that d continues, or nil if d starts one.
+func (s *callSet) owner(d *callDelta) *partialCall {
+	c := s.last
+	if d.Index != nil {
+		c = s.byIndex[*d.Index]
+	}
+	if d.ID != "" && (c == nil || c.id != d.ID) {
+		if known := s.byID[d.ID]; known != nil || d.Index == nil || c == nil || c.id != "" {
+			c = known
+		}
+	}
+	if c != nil && c.followedBy(d) {
+		return nil
+	}
+	return c
+}
+
+// followedBy reports whether d opens a second call although nothing tells the
+// two apart: it is named, and starts an object after this call's has closed.
+func (c *partialCall) followedBy(d *callDelta) bool {
+	args := d.Function.Arguments
+	if d.Function.Name == "" || args == "" || args[0] != '{' || !bytes.HasSuffix(c.args, []byte("}")) {
+		return false
+	}
+	_, whole := jsonx.Object(string(c.args))
+	return whole
+}
+
+// whole returns the calls that are complete, and an error if any is not.
+// Unless the answer finished, no arguments means that they were cut off.
+func (s *callSet) whole(finished bool) (calls []*turn.Call, err error) {
+	for _, c := range s.all {
+		if c.id == "" && c.name == "" && len(c.args) == 0 {
+			continue // padding beside a text delta
+		}
+		if !finished && len(bytes.TrimSpace(c.args)) == 0 {
+			c.args = []byte("{")
+		}
+		call, problem := s.prepared.Restore(c.id, c.name, string(c.args))
+		if problem != nil {
+			err = problem
+			continue
+		}
+		calls = append(calls, call)
+	}
+	return calls, err
+}

@@ -1,0 +1,178 @@
+package openaichat
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"opencodex/internal/jsonx"
+	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
+)
+
+type chunk struct {
+	Choices []choice       `json:"choices"`
+	Usage   *usage         `json:"usage"`
+	Error   jsontext.Value `json:"error"`
+	Object  string         `json:"object"`
+	Groq    struct {
+		Usage *usage `json:"usage"`
+	} `json:"x_groq"`
+}
+
+type choice struct {
+	Delta        delta  `json:"delta"`
+	Message      *delta `json:"message"` // from a server that does not stream
+	FinishReason string `json:"finish_reason"`
+	Usage        *usage `json:"usage"`
+}
+
+type delta struct {
+	Content          content     `json:"content"`
+	Refusal          jsonx.Text  `json:"refusal"`
+	ReasoningContent jsonx.Text  `json:"reasoning_content"`
+	Reasoning        jsonx.Text  `json:"reasoning"`
+	ToolCalls        []callDelta `json:"tool_calls"`
+}
+
+// content is a string, or a list of text and thinking parts.
+type content struct{ text, thinking jsonx.Text }
+
+func (c *content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if dec.PeekKind() != '[' {
+		return c.text.UnmarshalJSONFrom(dec)
+	}
+	var parts []struct {
+		Text     jsonx.Text `json:"text"`
+		Thinking []struct {
+			Text jsonx.Text `json:"text"`
+		} `json:"thinking"`
+	}
+	err := json.UnmarshalDecode(dec, &parts)
+	var text, thinking jsonx.TextBuilder
+	for _, part := range parts {
+		text.Add(part.Text)
+		for _, inner := range part.Thinking {
+			thinking.Add(inner.Text)
+		}
+	}
+	c.text, c.thinking = text.Text(), thinking.Text()
+	return err
+}
+
+// decoder reads one answer. It holds calls back until the stream has ended
+// well, since their fragments interleave and an error may still follow.
+type decoder struct {
+	adapter *Adapter
+	chunk   chunk
+	calls   callSet
+	usage   turn.Usage
+	reason  turn.StopReason // set by the terminal signal
+	spoke   bool
+}
+
+func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Progress, error) {
+	if bytes.Equal(bytes.TrimSpace(data), []byte("[DONE]")) {
+		d.reason = cmp.Or(d.reason, turn.Done)
+		return out, upstream.Over, nil
+	}
+	c := &d.chunk
+	*c = chunk{Choices: c.Choices[:0]}
+	if err := jsonx.Decode(data, c); err != nil {
+		return out, upstream.Over, upstream.Unreadable(err)
+	}
+	if c.Error.Kind() == '{' || c.Error.Kind() == '"' || c.Object == "error" {
+		return out, upstream.Over, d.adapter.Endpoint.StreamError(data)
+	}
+	report := cmp.Or(c.Usage, c.Groq.Usage)
+	if len(c.Choices) > 0 {
+		first := &c.Choices[0]
+		report = cmp.Or(report, first.Usage)
+		out = d.delta(out, cmp.Or(first.Message, &first.Delta))
+		if err := d.finish(first.FinishReason); err != nil {
+			return out, upstream.Over, err
+		}
+	}
+	if u := report.neutral(); u.Total() > 0 {
+		d.usage = u
+	}
+	if d.reason != "" {
+		return out, upstream.Trailing, nil
+	}
+	return out, upstream.Running, nil
+}
+
+func (d *decoder) delta(out []turn.Event, delta *delta) []turn.Event {
+	if text := cmp.Or(delta.ReasoningContent, delta.Reasoning, delta.Content.thinking); !text.IsZero() {
+		out = append(out, turn.Event{Kind: turn.ReasoningDelta, Text: text})
+	}
+	if text := cmp.Or(delta.Content.text, delta.Refusal); !text.IsZero() {
+		out, d.spoke = append(out, turn.Event{Kind: turn.TextDelta, Text: text}), true
+	}
+	for i := range delta.ToolCalls {
+		d.calls.add(&delta.ToolCalls[i])
+	}
+	return out
+}
+
+func (d *decoder) finish(reason string) error {
+	switch reason {
+	case "":
+	case "length", "model_length", "model_context_window_exceeded":
+		d.reason = turn.CutOff
+	case "content_filter", "sensitive":
+		d.reason = turn.Filtered
+	default:
+		if strings.Contains(strings.ToLower(reason), "error") || reason == "insufficient_system_resource" {
+			return turn.Errorf(turn.Upstream, "the provider ended its answer with %q", d.adapter.Endpoint.Scrub(reason))
+		}
+		d.reason = cmp.Or(d.reason, turn.Done)
+	}
+	return nil
+}
+
+func (d *decoder) End(out []turn.Event) ([]turn.Event, error) {
+	calls, err := d.calls.whole(d.reason == turn.Done)
+	switch {
+	case d.reason == "" && (!d.adapter.TolerateEOF || err != nil || !d.spoke && len(calls) == 0):
+		return out, nil
+	case d.reason == turn.Done && err != nil:
+		return out, err
+	}
+	for _, call := range calls {
+		out = append(out, turn.Event{Kind: turn.ToolCall, Call: call})
+	}
+	return append(out, turn.Event{Kind: turn.Finish, End: &turn.End{Reason: cmp.Or(d.reason, turn.Done), Usage: d.usage}}), nil
+}
+
+type usage struct {
+	Prompt        int `json:"prompt_tokens"`
+	Completion    int `json:"completion_tokens"`
+	Total         int `json:"total_tokens"`
+	CacheHit      int `json:"prompt_cache_hit_tokens"`
+	Cached        int `json:"cached_tokens"`
+	PromptDetails struct {
+		Cached     int `json:"cached_tokens"`
+		CacheWrite int `json:"cache_write_tokens"`
+	} `json:"prompt_tokens_details"`
+	CompletionDetails struct {
+		Reasoning int `json:"reasoning_tokens"`
+	} `json:"completion_tokens_details"`
+}
+
+func (u *usage) neutral() turn.Usage {
+	if u == nil {
+		return turn.Usage{}
+	}
+	n := turn.Usage{
+		Input: u.Prompt, CacheRead: cmp.Or(u.PromptDetails.Cached, u.CacheHit, u.Cached), CacheWrite: u.PromptDetails.CacheWrite,
+		Output: u.Completion, Reasoning: u.CompletionDetails.Reasoning,
+	}
+	if u.Total == n.Total()+n.Reasoning { // the server counts reasoning apart
+		n.Output += n.Reasoning
+	}
+	return n
+}

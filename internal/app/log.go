@@ -1,0 +1,35 @@
+package app
+
+import (
+	"net/http"
+
+	"github.com/rs/zerolog"
+
+	"opencodex/internal/relay"
+	"opencodex/internal/turn"
+)
+
+// logTurn writes the one line of a turn.
+func logTurn(log zerolog.Logger, rec *relay.Record) {
+	level, status := zerolog.InfoLevel, http.StatusOK
+	if rec.Err != nil {
+		level, status = zerolog.WarnLevel, rec.Err.HTTPStatus()
+	}
+	line := log.WithLevel(level).Str("dialect", string(rec.Dialect)).Int("status", status).Int64("durationMs", rec.Duration.Milliseconds())
+	if rec.Provider != "" {
+		line.Str("provider", rec.Provider).Str("model", rec.Model)
+	} else if rec.RequestedModel != "" {
+		line.Str("model", rec.RequestedModel)
+	}
+	if rec.Err == nil {
+		line.Int64("firstOutputMs", rec.FirstOutput.Milliseconds()).
+			Int("inputTokens", rec.Usage.Input).Int("cachedTokens", rec.Usage.CacheRead).Int("outputTokens", rec.Usage.Output)
+	} else {
+		line.Str("error", string(rec.Err.Kind))
+		// These messages are the proxy's own. Others are a provider's, and may quote the prompt.
+		if k := rec.Err.Kind; k == turn.Misconfigured || k == turn.Unreachable || k == turn.TimedOut || k == turn.Unroutable {
+			line.Str("cause", rec.Err.Message)
+		}
+	}
+	line.Msg("turn")
+}

@@ -1,0 +1,73 @@
+package app
+
+import (
+	"context"
+	"net/http"
+
+	"opencodex/adapters/openaichat"
+	"opencodex/debugring"
+	"opencodex/internal/config"
+	"opencodex/internal/credential"
+	"opencodex/internal/relay"
+	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
+)
+
+// wires turns a provider's config into its adapter.
+type wires struct {
+	transport   http.RoundTripper
+	ring        *debugring.Ring
+	credentials *credential.Source
+}
+
+type adapter interface {
+	turn.Streamer
+	Models(ctx context.Context) ([]turn.ModelInfo, error)
+}
+
+func (w *wires) streamer(at *relay.Attempt) (turn.Streamer, error) { return w.adapter(at) }
+
+func (w *wires) discover(ctx context.Context, cfg *config.Snapshot, p *config.Provider) ([]turn.ModelInfo, error) {
+	key, err := w.credentials.Key(p)
+	if err != nil {
+		return nil, err
+	}
+	a, err := w.adapter(&relay.Attempt{Config: cfg, Provider: p, Adapter: p.Adapter, Key: key})
+	if err != nil {
+		return nil, err
+	}
+	return a.Models(ctx)
+}
+
+func (w *wires) adapter(at *relay.Attempt) (adapter, error) {
+	endpoint := &upstream.Endpoint{
+		Transport: w.transport, BaseURL: at.Provider.BaseURL, Key: at.Key, Headers: at.Provider.Headers,
+		ConnectTimeout: at.Config.ConnectTimeout, StallTimeout: at.Config.StallTimeout,
+	}
+	if at.Adapter == config.AdapterOpenAIChat {
+		return w.chat(endpoint, at), nil
+	}
+	return nil, turn.Errorf(turn.Misconfigured, "provider %q uses the %s adapter, which this version lacks; add a provider with the openai-chat adapter", at.Provider.Name, at.Adapter)
+}
+
+func (w *wires) chat(endpoint *upstream.Endpoint, at *relay.Attempt) adapter {
+	p, id := at.Provider, at.Model.ID
+	a := &openaichat.Adapter{
+		Endpoint: endpoint, Ring: w.ring, Path: p.ChatCompletionsPath,
+		NoImages: !at.Model.Images, SendCacheKey: p.PromptCacheKey, TolerateEOF: p.OpenAIChatEOFTolerance,
+		ReplayReasoning:      p.PreserveReasoningContentModels.Has(id),
+		ReasoningPlaceholder: p.RequiresReasoningPlaceholderModels.Has(id),
+	}
+	if fold := p.FoldDeveloperRoleToSystem; fold != nil {
+		a.LateSystemRole = map[bool]string{true: "system", false: "developer"}[*fold]
+	}
+	switch {
+	case p.ThinkingBudgetModels.Has(id):
+		a.Thinking = openaichat.ThinkingBudget
+	case p.ThinkingToggleModels.Has(id):
+		a.Thinking = openaichat.ThinkingToggle
+	case p.ReasoningWireFormat != "":
+		a.Thinking = openaichat.GatewayObject
+	}
+	return a
+}

@@ -1,0 +1,180 @@
+package responses
+
+import (
+	"time"
+
+	"opencodex/internal/jsonx"
+	"opencodex/internal/sse"
+	"opencodex/internal/turn"
+)
+
+// An Encoder writes one response. Start comes first, then events up to a
+// Finish, or up to Fail.
+type Encoder struct {
+	model   string
+	compact bool
+	id      string
+	created int
+	seq     int
+
+	open     turn.EventKind // the item that deltas go to; Pause for none
+	openID   string
+	openText jsonx.TextBuilder
+	done     [][]byte // finished items
+}
+
+// NewEncoder makes the encoder that answers req.
+func NewEncoder(req *Request) *Encoder {
+	return &Encoder{model: req.Model, compact: req.Compact, id: turn.NewID("resp"), created: int(time.Now().Unix())}
+}
+
+func (e *Encoder) event(out sse.Sink, name string, fill func(w *jsonx.Writer)) {
+	w := out.Begin(name)
+	w.Object(func() {
+		w.Key("type").Str(name)
+		w.Key("sequence_number").Int(e.seq)
+		fill(w)
+	})
+	out.End()
+	e.seq++
+}
+
+// itemEvent writes an event about the item that is being written.
+func (e *Encoder) itemEvent(out sse.Sink, name string, fill func(w *jsonx.Writer)) {
+	e.event(out, name, func(w *jsonx.Writer) {
+		w.Key("item_id").Str(e.openID)
+		w.Key("output_index").Int(len(e.done))
+		switch e.open {
+		case turn.TextDelta:
+			w.Key("content_index").Int(0)
+		case turn.ReasoningDelta:
+			w.Key("summary_index").Int(0)
+		default:
+		}
+		fill(w)
+	})
+}
+
+// Start writes the events that open a response.
+func (e *Encoder) Start(out sse.Sink) {
+	e.lifecycle(out, "response.created", "in_progress", nil, nil)
+	e.lifecycle(out, "response.in_progress", "in_progress", nil, nil)
+}
+
+// KeepAlive resets Codex's idle timer, which comments do not. It repeats an event that every SDK knows.
+func (e *Encoder) KeepAlive(out sse.Sink) {
+	e.event(out, "response.in_progress", func(w *jsonx.Writer) { e.response(w.Key("response"), "in_progress", nil, nil, nil) })
+}
+
+// Write writes the events for one step of the answer.
+func (e *Encoder) Write(out sse.Sink, ev turn.Event) {
+	switch ev.Kind {
+	case turn.Pause:
+	case turn.TextDelta, turn.ReasoningDelta:
+		e.delta(out, ev)
+	case turn.ToolCall:
+		e.closeText(out, completed)
+		e.call(out, ev.Call)
+	case turn.Summary:
+		item := compactionItem(ev.Text)
+		e.itemAdded(out, item)
+		e.itemDone(out, item)
+	case turn.Finish:
+		status := statusOf(ev.End)
+		e.closeText(out, status)
+		e.lifecycle(out, "response."+status, status, ev.End, nil)
+	}
+}
+
+// Fail ends the response. An unfinished item stays unfinished, or Codex would keep it when it retries.
+func (e *Encoder) Fail(out sse.Sink, err *turn.Error) {
+	e.lifecycle(out, "response.failed", "failed", nil, err)
+}
+
+func (e *Encoder) lifecycle(out sse.Sink, name, status string, end *turn.End, err *turn.Error) {
+	e.event(out, name, func(w *jsonx.Writer) { e.response(w.Key("response"), status, e.done, end, err) })
+}
+
+func (e *Encoder) itemAdded(out sse.Sink, item []byte) {
+	e.itemStage(out, "response.output_item.added", item)
+}
+
+func (e *Encoder) itemDone(out sse.Sink, item []byte) {
+	e.itemStage(out, "response.output_item.done", item)
+	e.done, e.open = append(e.done, item), turn.Pause
+}
+
+func (e *Encoder) itemStage(out sse.Sink, name string, item []byte) {
+	e.event(out, name, func(w *jsonx.Writer) {
+		w.Key("output_index").Int(len(e.done))
+		w.Key("item").Raw(item)
+	})
+}
+
+func (e *Encoder) delta(out sse.Sink, ev turn.Event) {
+	form := formOf(ev.Kind == turn.ReasoningDelta)
+	if e.open != ev.Kind {
+		e.closeText(out, completed)
+		e.open, e.openID = ev.Kind, turn.NewID(form.idPrefix)
+		e.openText.Reset()
+		e.itemAdded(out, form.item(e.openID, inProgress, jsonx.Text{}))
+		e.itemEvent(out, form.partAdded, func(w *jsonx.Writer) { form.part(w.Key("part"), jsonx.Text{}) })
+	}
+	e.openText.Add(ev.Text)
+	e.itemEvent(out, form.delta, func(w *jsonx.Writer) {
+		w.Key("delta").Text(ev.Text)
+		form.logprobs(w)
+	})
+}
+
+func (e *Encoder) closeText(out sse.Sink, status string) {
+	if e.open == turn.Pause {
+		return
+	}
+	form, text := formOf(e.open == turn.ReasoningDelta), e.openText.Text()
+	e.itemEvent(out, form.textDone, func(w *jsonx.Writer) {
+		w.Key("text").Text(text)
+		form.logprobs(w)
+	})
+	e.itemEvent(out, form.partDone, func(w *jsonx.Writer) { form.part(w.Key("part"), text) })
+	e.itemDone(out, form.item(e.openID, status, text))
+}
+
+func (e *Encoder) call(out sse.Sink, c *turn.Call) {
+	e.openID = callItemID(c)
+	args := jsonx.Quote(c.Args)
+	e.itemAdded(out, callItem(e.openID, inProgress, c, jsonx.Text{}))
+	if c.Kind != turn.Search {
+		name := "response.function_call_arguments"
+		if c.Kind == turn.Freeform {
+			name = "response.custom_tool_call_input"
+		}
+		e.itemEvent(out, name+".delta", func(w *jsonx.Writer) { w.Key("delta").Text(args) })
+		e.itemEvent(out, name+".done", func(w *jsonx.Writer) {
+			w.Key("name").Str(c.Name)
+			w.Key(argsKey(c)).Text(args)
+		})
+	}
+	e.itemDone(out, callItem(e.openID, completed, c, args))
+}
+
+// Whole is the body of a response that is not streamed.
+func (e *Encoder) Whole(reply *turn.Reply) []byte {
+	status := statusOf(&reply.End)
+	items := make([][]byte, len(reply.Parts))
+	for i, part := range reply.Parts {
+		switch form := formOf(part.Kind == turn.ReasoningPart); {
+		case e.compact:
+			items[i] = compactionItem(part.Text)
+		case part.Kind == turn.CallPart:
+			items[i] = callItem(callItemID(part.Call), completed, part.Call, jsonx.Quote(part.Call.Args))
+		case i == len(items)-1:
+			items[i] = form.item(turn.NewID(form.idPrefix), status, part.Text)
+		default:
+			items[i] = form.item(turn.NewID(form.idPrefix), completed, part.Text)
+		}
+	}
+	var w jsonx.Writer
+	e.response(&w, status, items, &reply.End, nil)
+	return w.Buf
+}

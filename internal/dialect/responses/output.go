@@ -1,0 +1,195 @@
+package responses
+
+import (
+	"opencodex/internal/jsonx"
+	"opencodex/internal/turn"
+)
+
+const (
+	inProgress = "in_progress"
+	completed  = "completed"
+	incomplete = "incomplete"
+)
+
+func statusOf(end *turn.End) string {
+	if end.Reason == turn.Done {
+		return completed
+	}
+	return incomplete
+}
+
+func (e *Encoder) response(w *jsonx.Writer, status string, items [][]byte, end *turn.End, err *turn.Error) {
+	w.Object(func() {
+		w.Key("id").Str(e.id)
+		w.Key("object").Str("response")
+		w.Key("created_at").Int(e.created)
+		w.Key("status").Str(status)
+		w.Key("model").Str(e.model)
+		w.Key("output").Array(func() {
+			for _, item := range items {
+				w.Raw(item)
+			}
+		})
+		if w.Key("error"); err != nil {
+			writeFailure(w, err)
+		} else {
+			w.Literal("null")
+		}
+		switch w.Key("incomplete_details"); {
+		case status != incomplete:
+			w.Literal("null")
+		case end.Reason == turn.Filtered:
+			w.Literal(`{"reason":"content_filter"}`)
+		default:
+			w.Literal(`{"reason":"max_output_tokens"}`)
+		}
+		if end != nil {
+			writeUsage(w.Key("usage"), end.Usage)
+		}
+	})
+}
+
+// writeUsage fills every field: Codex fails a response whose details are empty.
+func writeUsage(w *jsonx.Writer, u turn.Usage) {
+	w.Object(func() {
+		w.Key("input_tokens").Int(u.Input)
+		w.Key("input_tokens_details").Object(func() {
+			w.Key("cached_tokens").Int(u.CacheRead)
+			w.Key("cache_write_tokens").Int(u.CacheWrite)
+		})
+		w.Key("output_tokens").Int(u.Output)
+		w.Key("output_tokens_details").Object(func() { w.Key("reasoning_tokens").Int(u.Reasoning) })
+		w.Key("total_tokens").Int(u.Total())
+	})
+}
+
+// A textForm is how one kind of running text is written: the answer, or the
+// reasoning, which goes out as a summary since that is what Codex shows and sends back.
+type textForm struct {
+	reasoning                            bool
+	idPrefix                             string
+	partAdded, delta, textDone, partDone string
+}
+
+var (
+	answerForm = textForm{
+		false, "msg",
+		"response.content_part.added", "response.output_text.delta", "response.output_text.done", "response.content_part.done",
+	}
+	reasoningForm = textForm{
+		true, "rs",
+		"response.reasoning_summary_part.added", "response.reasoning_summary_text.delta",
+		"response.reasoning_summary_text.done", "response.reasoning_summary_part.done",
+	}
+)
+
+func formOf(reasoning bool) *textForm {
+	if reasoning {
+		return &reasoningForm
+	}
+	return &answerForm
+}
+
+func (f *textForm) logprobs(w *jsonx.Writer) {
+	if !f.reasoning {
+		w.Key("logprobs").Literal("[]")
+	}
+}
+
+func (f *textForm) part(w *jsonx.Writer, text jsonx.Text) {
+	w.Object(func() {
+		if f.reasoning {
+			w.Key("type").Str("summary_text")
+		} else {
+			w.Key("type").Str("output_text")
+			w.Key("annotations").Literal("[]")
+		}
+		w.Key("text").Text(text)
+	})
+}
+
+func (f *textForm) item(id, status string, text jsonx.Text) []byte {
+	w := &jsonx.Writer{Buf: make([]byte, 0, text.Len()+256)}
+	w.Object(func() {
+		w.Key("id").Str(id)
+		if f.reasoning {
+			w.Key("type").Str("reasoning")
+			w.Key("summary")
+		} else {
+			w.Key("type").Str("message")
+			w.Key("role").Str("assistant")
+			w.Key("status").Str(status)
+			w.Key("content")
+		}
+		w.Array(func() {
+			if !text.IsZero() {
+				f.part(w, text)
+			}
+		})
+	})
+	return w.Buf
+}
+
+func callItemID(c *turn.Call) string {
+	return turn.NewID([...]string{turn.Function: "fc", turn.Freeform: "ctc", turn.Search: "tsc"}[c.Kind])
+}
+
+func argsKey(c *turn.Call) string {
+	if c.Kind == turn.Freeform {
+		return "input"
+	}
+	return "arguments"
+}
+
+func callItem(id, status string, c *turn.Call, args jsonx.Text) []byte {
+	w := &jsonx.Writer{Buf: make([]byte, 0, args.Len()+256)}
+	w.Object(func() {
+		w.Key("id").Str(id)
+		w.Key("type").Str(callTypes[c.Kind])
+		w.Key("status").Str(status)
+		w.Key("call_id").Str(c.ID)
+		if c.Kind == turn.Search {
+			w.Key("execution").Str("client")
+			w.Key("arguments").Raw([]byte(c.Args))
+			return
+		}
+		w.OptionalStr("namespace", c.Namespace)
+		w.Key("name").Str(c.Name)
+		w.Key(argsKey(c)).Text(args)
+	})
+	return w.Buf
+}
+
+func compactionItem(summary jsonx.Text) []byte {
+	var w jsonx.Writer
+	w.Object(func() {
+		w.Key("id").Str(turn.NewID("cmp"))
+		w.Key("type").Str("compaction")
+		w.Key("encrypted_content").Str(turn.SealSummary(summary))
+	})
+	return w.Buf
+}
+
+// Compacted is the answer of POST /responses/compact, whose output becomes the whole history.
+func (e *Encoder) Compacted(reply *turn.Reply) []byte {
+	var w jsonx.Writer
+	w.Object(func() {
+		w.Key("id").Str(e.id)
+		w.Key("object").Str("response.compaction")
+		w.Key("created_at").Int(e.created)
+		w.Key("output").Array(func() {
+			w.Object(func() {
+				w.Key("type").Str("message")
+				w.Key("role").Str("user")
+				w.Key("content").Array(func() {
+					w.Object(func() {
+						w.Key("type").Str("input_text")
+						w.Key("text").Text(turn.Handover(turn.Text(reply.Parts, turn.TextPart, "")))
+					})
+				})
+			})
+		})
+		writeUsage(w.Key("usage"), reply.Usage)
+	})
+	return w.Buf
+}

@@ -1,0 +1,95 @@
+// Package jsonx owns the program's JSON settings.
+//
+// Traffic is read with Decode, which forgives what clients and providers get
+// wrong. Whatever decides something (config, the admin API, verdicts) is read
+// with Strict. Bulky strings stay escaped, as Text, from Decode to Writer.
+package jsonx
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+var (
+	traffic = jsontext.AllowDuplicateNames(true)
+	mending = json.JoinOptions(traffic, jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(false))
+	writing = json.JoinOptions(mending, json.Deterministic(true))
+)
+
+// Decode reads traffic into a zero v. Invalid UTF-8 and lone surrogates become
+// U+FFFD, also inside Text and raw values. Nothing in v refers to data afterwards.
+func Decode[T any](data []byte, v *T) error {
+	err := json.Unmarshal(data, v, traffic)
+	if _, syntax := errors.AsType[*jsontext.SyntacticError](err); !syntax {
+		return err
+	}
+	mended, err := jsontext.AppendFormat(nil, data, mending)
+	if err != nil {
+		return err
+	}
+	*v = *new(T)
+	return json.Unmarshal(mended, v, traffic)
+}
+
+// Strict reads data into v, and refuses duplicate keys and invalid UTF-8.
+func Strict(data []byte, v any) error { return json.Unmarshal(data, v) }
+
+// Marshal encodes v deterministically. It panics if v's type has no JSON form.
+func Marshal(v any) []byte {
+	data, err := json.Marshal(v, writing)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// Write answers an HTTP request with v.
+func Write(w http.ResponseWriter, status int, v any) { WriteRaw(w, status, Marshal(v)) }
+
+// WriteRaw answers an HTTP request with JSON that is already encoded.
+func WriteRaw(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a caller that has left needs no answer
+}
+
+// Object reports whether s is one whole JSON object, and returns it mended as Decode would.
+func Object(s string) (string, bool) {
+	v := jsontext.Value(s)
+	if v.Kind() != '{' {
+		return "", false
+	}
+	if v.IsValid(traffic) {
+		return s, true
+	}
+	mended, err := jsontext.AppendFormat(nil, s, mending)
+	return string(mended), err == nil
+}
+
+// Explain words a decoding error for a person. It gives the place and quotes no value.
+func Explain(err error) string {
+	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Sprintf("not valid JSON at byte %d: %v", e.ByteOffset, e.Err)
+	}
+	e, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return err.Error()
+	}
+	if e.JSONPointer == "" {
+		return "not a JSON object"
+	}
+	problem, _ := errors.AsType[Problem](err)
+	return strings.ReplaceAll(string(e.JSONPointer[1:]), "/", ".") + " " + cmp.Or(string(problem), "has the wrong type")
+}
+
+// A Problem is what is wrong with a value, worded to follow its path in Explain.
+type Problem string
+
+func (p Problem) Error() string { return string(p) }

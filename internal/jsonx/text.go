@@ -1,0 +1,85 @@
+package jsonx
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Text is a string kept as it stands between its JSON quotes, so that it
+// crosses the proxy without being unescaped and escaped again. It is always
+// valid UTF-8 with valid escapes. The zero Text is empty.
+type Text struct{ escaped string }
+
+// Quote makes a Text of s.
+func Quote(s string) Text {
+	quoted := appendQuoted(make([]byte, 0, len(s)+len(s)/8+2), s)
+	return Text{string(quoted[1 : len(quoted)-1])}
+}
+
+func appendQuoted(dst []byte, s string) []byte {
+	dst, _ = jsontext.AppendQuote(dst, s) // the error reports invalid UTF-8, which it has replaced
+	return dst
+}
+
+// Join puts sep between the texts.
+func Join(sep string, texts ...Text) Text {
+	if len(texts) == 1 {
+		return texts[0]
+	}
+	all := make([]string, len(texts))
+	for i, t := range texts {
+		all[i] = t.escaped
+	}
+	return Text{strings.Join(all, Quote(sep).escaped)}
+}
+
+// String returns the text unescaped.
+func (t Text) String() string {
+	if !strings.Contains(t.escaped, `\`) {
+		return t.escaped
+	}
+	plain, _ := jsontext.AppendUnquote(make([]byte, 0, len(t.escaped)), `"`+t.escaped+`"`) // valid by construction
+	return string(plain)
+}
+
+// Len is the size on the wire, in bytes.
+func (t Text) Len() int { return len(t.escaped) }
+
+// IsZero reports whether the text is empty.
+func (t Text) IsZero() bool { return t.escaped == "" }
+
+// Equal compares the unescaped texts.
+func (t Text) Equal(u Text) bool { return t == u || t.String() == u.String() }
+
+// UnmarshalJSONFrom reads a string or null.
+func (t *Text) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	v, err := dec.ReadValue()
+	switch {
+	case err != nil:
+		return err
+	case v[0] == '"':
+		t.escaped = string(v[1 : len(v)-1])
+	case v[0] != 'n':
+		return errors.New("not a string")
+	}
+	return nil
+}
+
+// MarshalJSONTo writes the text as a string.
+func (t Text) MarshalJSONTo(enc *jsontext.Encoder) error {
+	return enc.WriteValue(jsontext.Value(`"` + t.escaped + `"`))
+}
+
+// A TextBuilder gathers a Text from its pieces. The zero value is ready.
+type TextBuilder struct{ b strings.Builder }
+
+// Add appends t.
+func (b *TextBuilder) Add(t Text) { b.b.WriteString(t.escaped) }
+
+// Text returns what has been gathered.
+func (b *TextBuilder) Text() Text { return Text{b.b.String()} }
+
+// Reset starts a new text.
+func (b *TextBuilder) Reset() { b.b.Reset() }

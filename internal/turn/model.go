@@ -1,0 +1,7 @@
+package turn
+
+// ModelInfo is what a provider says of one of its models.
+type ModelInfo struct {
+	ID            string
+	ContextWindow int // 0 if it does not say
+}

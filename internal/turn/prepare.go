@@ -1,0 +1,52 @@
+package turn
+
+import "slices"
+
+// Rules say what a wire accepts.
+type Rules struct {
+	MaxCallID int // the longest call id
+	NoImages  bool
+}
+
+// Prepared is a request that a wire accepts:
+//
+//   - One model turn is one Assistant message. If it has calls, the next
+//     message is a Results message with one result for each, in their order.
+//     No other message holds a call or a result.
+//   - Every tool and call is a Function with no namespace, a name of at most
+//     64 of [A-Za-z0-9_-], and an object for its schema or arguments.
+//   - Call ids are of those characters and unique.
+//   - No text part or message is empty, and there are no opaque parts.
+//   - There is a ToolChoice only if there are tools.
+type Prepared struct {
+	Request
+	// Repairs names each kind of change that was needed, for debug frames.
+	Repairs []string
+
+	rules    Rules
+	aliases  map[ToolName]string
+	declared map[string]*Tool // by alias; nil for a name that only the history knows
+}
+
+// Prepare fits req to a wire. It leaves req as it was.
+func Prepare(req *Request, rules Rules) *Prepared {
+	p := &Prepared{Request: *req, rules: rules, aliases: map[ToolName]string{}, declared: map[string]*Tool{}}
+	p.lowerTools(req)
+	p.Messages = p.repair(req.Messages)
+	return p
+}
+
+func (p *Prepared) note(repair string) {
+	if !slices.Contains(p.Repairs, repair) {
+		p.Repairs = append(p.Repairs, repair)
+	}
+}
+
+// Leading splits the system messages that open the history from the rest.
+func (p *Prepared) Leading() (system []Part, rest []Message) {
+	rest = p.Messages
+	for len(rest) > 0 && rest[0].Role == System {
+		system, rest = append(system, rest[0].Parts...), rest[1:]
+	}
+	return system, rest
+}

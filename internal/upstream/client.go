@@ -1,0 +1,153 @@
+// Package upstream makes the HTTP calls that adapters share. It bounds every
+// wait and read, and turns each way of failing into a *turn.Error that holds no
+// credential. Redirects are never followed, so no credential follows one.
+package upstream
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"opencodex/internal/turn"
+)
+
+// NewTransport returns the transport that all providers share.
+func NewTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{KeepAlive: 30 * time.Second}).DialContext,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     90 * time.Second,
+		DisableCompression:  true, // a compressed stream is held back until a block fills
+		ReadBufferSize:      32 << 10,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+	}
+}
+
+// An Endpoint is one provider, as reached with one credential.
+type Endpoint struct {
+	Transport http.RoundTripper
+	BaseURL   string
+	Key       string
+	Headers   map[string]string // the owner's own, sent with every call
+
+	ConnectTimeout time.Duration // until the response's head
+	StallTimeout   time.Duration // between reads of its body
+}
+
+// Bearer is the header that carries the key as a bearer token, empty when there is no key.
+func (e *Endpoint) Bearer() http.Header {
+	if e.Key == "" {
+		return http.Header{}
+	}
+	return http.Header{"Authorization": {"Bearer " + e.Key}}
+}
+
+// A Response is a provider's successful answer. The caller closes it.
+type Response struct {
+	Header http.Header
+
+	endpoint *Endpoint
+	body     io.ReadCloser
+	ctx      context.Context //nolint:containedctx // the request's own, kept to tell why a read failed
+	cancel   context.CancelCauseFunc
+	watchdog *time.Timer
+	patience time.Duration
+}
+
+var errSilence = errors.New("silence")
+
+// Post sends JSON and returns once the provider has accepted it. It takes header over.
+func (e *Endpoint) Post(ctx context.Context, address string, header http.Header, body []byte) (*Response, error) {
+	header.Set("Content-Type", "application/json")
+	return e.Do(ctx, http.MethodPost, address, header, bytes.NewReader(body))
+}
+
+// maxDocumentBytes bounds a body that is read whole.
+const maxDocumentBytes = 32 << 20
+
+// Get fetches a whole document.
+func (e *Endpoint) Get(ctx context.Context, address string, header http.Header) ([]byte, error) {
+	resp, err := e.Do(ctx, http.MethodGet, address, header, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Close()
+	return io.ReadAll(io.LimitReader(resp, maxDocumentBytes))
+}
+
+// Do sends a request. Any status but 2xx is an error.
+func (e *Endpoint) Do(ctx context.Context, method, address string, header http.Header, body io.Reader) (*Response, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	req, err := http.NewRequestWithContext(ctx, method, address, body)
+	if err != nil {
+		cancel(nil)
+		return nil, turn.Errorf(turn.Misconfigured, "the provider's URL is not valid; check its baseUrl")
+	}
+	req.Header = header
+	if header.Get("User-Agent") == "" {
+		header.Set("User-Agent", "opencodex")
+	}
+	for name, value := range e.Headers {
+		header.Set(name, value)
+	}
+
+	r := &Response{endpoint: e, body: http.NoBody, ctx: ctx, cancel: cancel, patience: e.StallTimeout}
+	r.watchdog = time.AfterFunc(e.ConnectTimeout, func() { cancel(errSilence) })
+	resp, err := e.Transport.RoundTrip(req) //nolint:bodyclose // Response.Close does
+	r.watchdog.Stop()
+	if err != nil {
+		defer r.Close()
+		return nil, e.dialError(ctx, req.URL, err)
+	}
+	r.Header, r.body = resp.Header, resp.Body
+	if resp.StatusCode/100 != 2 {
+		defer r.Close()
+		r.patience = min(r.patience, 5*time.Second)
+		text, _ := io.ReadAll(io.LimitReader(r, 64<<10)) // the status alone is enough
+		return nil, e.statusError(resp.StatusCode, resp.Header, text)
+	}
+	return r, nil
+}
+
+func (e *Endpoint) dialError(ctx context.Context, address *url.URL, err error) error {
+	if errors.Is(context.Cause(ctx), errSilence) {
+		return turn.Errorf(turn.TimedOut, "%s did not answer within %v (connectTimeoutMs)", address.Host, e.ConnectTimeout)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if refusal, ok := errors.AsType[*turn.Error](err); ok {
+		return refusal
+	}
+	return turn.Errorf(turn.Unreachable, "cannot reach %s: %s", address.Host, e.Scrub(err.Error()))
+}
+
+// Read reads the body. Only the time spent in here counts as the provider's
+// silence, so a slow client is not taken for a stalled provider.
+func (r *Response) Read(p []byte) (int, error) {
+	r.watchdog.Reset(r.patience)
+	n, err := r.body.Read(p)
+	r.watchdog.Stop()
+	switch {
+	case err == nil || errors.Is(err, io.EOF):
+		return n, err
+	case errors.Is(context.Cause(r.ctx), errSilence):
+		return n, turn.Errorf(turn.TimedOut, "the provider sent nothing for %v (stallTimeoutSec)", r.patience)
+	case r.ctx.Err() != nil:
+		return n, context.Cause(r.ctx)
+	}
+	return n, turn.Errorf(turn.Broken, "the connection to the provider broke mid-answer: %s", r.endpoint.Scrub(err.Error()))
+}
+
+// Close releases the connection.
+func (r *Response) Close() {
+	_ = r.body.Close() // nothing was written, so nothing can be lost
+	r.cancel(nil)
+}

@@ -1,0 +1,154 @@
+package upstream
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"opencodex/internal/jsonx"
+	"opencodex/internal/turn"
+)
+
+// A report is what a provider said about a failure.
+type report struct {
+	message string
+	labels  []string // its code, type and status, whichever it gave
+	status  int      // a code that is an HTTP status
+	delay   time.Duration
+}
+
+// parseReport reads the error shapes of all wires, and anything else as plain text.
+func parseReport(body []byte) report {
+	var valid jsontext.Value
+	if jsonx.Decode(body, &valid) != nil {
+		return report{message: string(body)}
+	}
+	doc := gjson.ParseBytes(valid)
+	for _, wrapper := range []string{"0", "response", "error"} {
+		if inner := doc.Get(wrapper); inner.IsObject() {
+			doc = inner
+		}
+	}
+	r := report{message: cmp.Or(doc.Get("message").String(), doc.Get("error").Str, doc.Get("detail").String(), doc.String())}
+	if raw := doc.Get("metadata.raw").Str; raw != "" { // a gateway's wrapping of the vendor's own error
+		r.message += ": " + raw
+	}
+	for _, key := range []string{"code", "type", "status"} {
+		label := doc.Get(key).String()
+		r.labels = append(r.labels, strings.ToLower(label))
+		if n, _ := strconv.Atoi(label); n >= 400 && n < 600 {
+			r.status = n
+		}
+	}
+	r.delay, _ = time.ParseDuration(doc.Get("details.#(retryDelay).retryDelay").Str)
+	return r
+}
+
+func (r report) labelled(labels ...string) bool {
+	return slices.ContainsFunc(labels, func(l string) bool { return slices.Contains(r.labels, l) })
+}
+
+// overflows matches providers' own wordings and no more: a false match makes the client discard history.
+func (r report) overflows() bool {
+	text := strings.ToLower(r.message)
+	has := func(phrase string) bool { return strings.Contains(text, phrase) }
+	return has("input token count") && has("exceeds the maximum") || slices.ContainsFunc([]string{
+		"maximum context length", "exceeds the context window", "prompt is too long", "exceed context limit",
+		"maximum prompt length", "reduce the length of the messages", "exceeded model token limit",
+		"range of input length", "prompt too long", "prompt exceeds max length",
+		"exceeds the available context size", "greater than the context length", "context window exceeds limit",
+	}, has)
+}
+
+// impliedStatus is the status that an error inside a stream would have had. It is 0 if nothing says.
+func (r report) impliedStatus() int {
+	switch {
+	case r.status != 0:
+		return r.status
+	case r.labelled("rate_limit_error", "rate_limit_exceeded"):
+		return http.StatusTooManyRequests
+	case r.labelled("authentication_error", "invalid_api_key"):
+		return http.StatusUnauthorized
+	case r.labelled("permission_error", "billing_error"):
+		return http.StatusForbidden
+	case r.labelled("overloaded_error", "server_is_overloaded"):
+		return http.StatusServiceUnavailable
+	case r.labelled("invalid_request_error", "invalid_prompt"):
+		return http.StatusBadRequest
+	}
+	return 0
+}
+
+func (e *Endpoint) classify(status int, r report) *turn.Error {
+	err := &turn.Error{Kind: turn.Upstream, Status: status, Message: e.Scrub(r.message), RetryAfter: r.delay}
+	switch {
+	case r.labelled("insufficient_quota", "usage_limit_reached"):
+		err.Kind, err.Status = turn.OutOfQuota, 0
+	case status == http.StatusTooManyRequests,
+		status == http.StatusRequestEntityTooLarge && r.labelled("rate_limit_exceeded"): // tokens per minute
+		err.Kind, err.Status = turn.RateLimited, 0
+	case status == http.StatusRequestEntityTooLarge, r.labelled("context_length_exceeded"),
+		(status == http.StatusBadRequest || status == 0) && r.overflows():
+		err.Kind, err.Status = turn.Overflow, 0
+	case status == http.StatusNotFound, r.labelled("model_not_found"):
+		err.Kind = turn.UnknownModel
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		err.Kind = turn.Unauthorized
+	case status/100 == 4:
+		err.Kind = turn.Invalid
+	}
+	return err
+}
+
+func (e *Endpoint) statusError(status int, header http.Header, body []byte) *turn.Error {
+	if status < 400 {
+		return turn.Errorf(turn.Misconfigured, "the provider answered with a redirect (%d), which is not followed; set baseUrl to its final address", status)
+	}
+	err := e.classify(status, parseReport(body))
+	err.Message = cmp.Or(err.Message, fmt.Sprintf("the provider answered %d %s", status, http.StatusText(status)))
+	err.RetryAfter = cmp.Or(retryAfter(header), err.RetryAfter)
+	return err
+}
+
+// StreamError classifies an error that a provider reported inside its stream.
+func (e *Endpoint) StreamError(event []byte) *turn.Error {
+	r := parseReport(event)
+	return e.classify(r.impliedStatus(), r)
+}
+
+func retryAfter(header http.Header) time.Duration {
+	if delay, err := time.ParseDuration(header.Get("Retry-After") + "s"); err == nil {
+		return delay
+	}
+	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return time.Until(at)
+	}
+	delay, _ := time.ParseDuration(header.Get("Retry-After-Ms") + "ms")
+	return delay
+}
+
+// Scrub makes a provider's text fit to pass on: short, and without the secrets that were sent to it.
+func (e *Endpoint) Scrub(text string) string {
+	if len(e.Key) >= 4 { // anything shorter is a placeholder, and part of every other word
+		text = strings.ReplaceAll(text, e.Key, "[redacted]")
+	}
+	for _, value := range e.Headers {
+		if len(value) >= 8 {
+			text = strings.ReplaceAll(text, value, "[redacted]")
+		}
+	}
+	const limit = 2000
+	return strings.ToValidUTF8(strings.TrimSpace(text[:min(len(text), limit)]), "")
+}
+
+// Unreadable is the error for an event that does not decode. Skipping it could lose part of the answer.
+func Unreadable(err error) *turn.Error {
+	return turn.Errorf(turn.Broken, "the provider sent an event that cannot be read: %s", jsonx.Explain(err))
+}

@@ -1,0 +1,122 @@
+package upstream
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"opencodex/internal/sse"
+	"opencodex/internal/turn"
+)
+
+// Progress says how far a wire's stream has come.
+type Progress uint8
+
+// The stages of a stream.
+const (
+	Running  Progress = iota
+	Trailing          // the terminal signal has come; only usage may follow
+	Over
+)
+
+// A Decoder reads one answer on one wire. Both methods append to out.
+type Decoder interface {
+	// Feed takes the data of one event, which it must not keep.
+	Feed(out []turn.Event, data []byte) ([]turn.Event, Progress, error)
+	// End is called once the stream has ended in good order. It gives the
+	// Finish event, unless the wire's terminal signal never came.
+	End(out []turn.Event) ([]turn.Event, error)
+}
+
+const (
+	// trailingWait bounds the wait for usage after the terminal signal.
+	trailingWait = 5 * time.Second
+	// drainWait bounds the wait for the end of the body, which lets the connection be used again.
+	drainWait = 50 * time.Millisecond
+	// maxAnswerBytes bounds what one answer can make the proxy hold.
+	maxAnswerBytes = 512 << 20
+)
+
+type readBuffer [32 << 10]byte
+
+var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
+
+// Events decodes the body as an event stream, and closes it.
+func (r *Response) Events(dec Decoder) turn.Stream {
+	return turn.Complete(func(yield func(turn.Event, error) bool) {
+		defer r.Close()
+		buf, _ := readBuffers.Get().(*readBuffer)
+		defer readBuffers.Put(buf)
+
+		var out []turn.Event
+		emit := func(err error) bool {
+			for _, ev := range out {
+				if !yield(ev, nil) {
+					return false
+				}
+			}
+			if out = out[:0]; err != nil {
+				yield(turn.Event{}, err)
+			}
+			return err == nil
+		}
+
+		src, err := r.stream()
+		events := sse.NewReader(src, buf[:])
+		progress, total := Running, 0
+		for progress != Over {
+			if data, ok := events.Next(); ok {
+				var failure error
+				out, progress, failure = dec.Feed(out, data)
+				if total += len(data); total > maxAnswerBytes {
+					failure = turn.Errorf(turn.Broken, "the provider's answer is larger than %d MiB", maxAnswerBytes>>20)
+				}
+				if !emit(failure) {
+					return
+				}
+				continue
+			}
+			if err != nil {
+				break
+			}
+			if !yield(turn.Event{Kind: turn.Pause}, nil) {
+				return
+			}
+			if progress == Trailing {
+				r.patience = min(r.patience, trailingWait)
+			}
+			if err = events.Fill(); errors.Is(err, sse.ErrTooLarge) {
+				err = turn.Errorf(turn.Broken, "in the provider's stream, %v", err)
+			}
+		}
+		if progress == Running && !errors.Is(err, io.EOF) {
+			emit(err)
+			return
+		}
+		if err == nil {
+			// Before the finish goes out: a client hangs up on it, which would cost us this connection.
+			r.patience = drainWait
+			_, _ = r.Read(buf[:])
+		}
+		out, err = dec.End(out)
+		emit(err)
+	})
+}
+
+// stream returns the body as an event stream. Servers that ignore "stream", or
+// report an error with status 200, send one JSON document: that is one event.
+func (r *Response) stream() (io.Reader, error) {
+	if !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+		return r, nil
+	}
+	body, err := io.ReadAll(io.LimitReader(r, maxDocumentBytes))
+	if event, notJSON := jsontext.AppendFormat([]byte("data:"), body, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)); notJSON == nil {
+		body = event
+	}
+	return bytes.NewReader(body), err
+}

@@ -1,0 +1,63 @@
+// Package proxy is the data plane: the HTTP routes under /v1 that clients call.
+// It moves bytes between a connection and a dialect, and knows no provider.
+package proxy
+
+import (
+	"net/http"
+
+	"github.com/gorilla/mux"
+
+	"opencodex/internal/access"
+	"opencodex/internal/catalog"
+	"opencodex/internal/config"
+	"opencodex/internal/dialect/responses"
+	"opencodex/internal/jsonx"
+	"opencodex/internal/turn"
+)
+
+// Options are what the data plane works with.
+type Options struct {
+	Config       func() *config.Snapshot
+	Relay        turn.Streamer
+	Catalog      *catalog.Catalog
+	LoopbackBind bool
+	// Rejected hears of each turn that never reached the relay.
+	Rejected func(turn.Dialect, *turn.Error)
+}
+
+type server struct{ Options }
+
+// New returns the handler of the data plane. It answers any other path with a 404.
+func New(opts Options) http.Handler {
+	s := &server{opts}
+	router := mux.NewRouter()
+	router.HandleFunc("/v1/responses", s.responses).Methods(http.MethodPost)
+	router.HandleFunc("/v1/responses", s.upgrade).Methods(http.MethodGet).HeadersRegexp("Upgrade", "(?i)websocket")
+	router.HandleFunc("/v1/responses/compact", s.compact).Methods(http.MethodPost)
+	router.HandleFunc("/v1/models", s.models).Methods(http.MethodGet)
+	router.NotFoundHandler = http.HandlerFunc(notFound)
+	router.MethodNotAllowedHandler = router.NotFoundHandler
+	return s.guard(router)
+}
+
+func (s *server) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		rules := access.Rules{LoopbackBind: s.LoopbackBind, AllowOrigins: s.Config().CORSAllowOrigins}
+		if !rules.DataPlane(r) {
+			refuse(w, http.StatusForbidden, "invalid_request_error", "origin_rejected",
+				"this Host or Origin may not use the proxy; a web page's origin must be listed in corsAllowOrigins")
+			return
+		}
+		if !access.CORS(w, r) {
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func refuse(w http.ResponseWriter, status int, errorType, code, message string) {
+	jsonx.WriteRaw(w, status, responses.Refusal(errorType, code, message))
+}
+
+func notFound(w http.ResponseWriter, r *http.Request) {
+	refuse(w, http.StatusNotFound, "not_found", "not_found", "there is no route "+r.Method+" "+r.URL.Path+"; a client's base URL ends in /v1")
+}

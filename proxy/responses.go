@@ -1,0 +1,36 @@
+package proxy
+
+import (
+	"net/http"
+
+	"opencodex/internal/dialect/responses"
+	"opencodex/internal/turn"
+)
+
+var responsesDialect = dialect[*responses.Request]{turn.Responses, responses.Decode, responses.ErrorBody}
+
+func (s *server) responses(w http.ResponseWriter, r *http.Request) {
+	req, ok := responsesDialect.read(s, w, r)
+	if !ok {
+		return
+	}
+	enc, events := responses.NewEncoder(req), s.Relay.Stream(r.Context(), &req.Request)
+	if req.Stream {
+		responsesDialect.fail(w, stream(newEventStream(w), enc, events))
+		return
+	}
+	responsesDialect.whole(w, events, enc.Whole)
+}
+
+// compact serves the first form of remote compaction, whose answer is the new history.
+func (s *server) compact(w http.ResponseWriter, r *http.Request) {
+	if req, ok := responsesDialect.read(s, w, r); ok {
+		req.Compact = true
+		responsesDialect.whole(w, s.Relay.Stream(r.Context(), &req.Request), responses.NewEncoder(req).Compacted)
+	}
+}
+
+// upgrade answers 426, the one status at which Codex turns to HTTP at once.
+func (s *server) upgrade(w http.ResponseWriter, _ *http.Request) {
+	refuse(w, http.StatusUpgradeRequired, "invalid_request_error", "upgrade_required", "WebSocket is not served; use POST /v1/responses")
+}
