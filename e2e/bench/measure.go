@@ -27,6 +27,7 @@ type results struct {
 // A subject is a proxy under load.
 type subject struct {
 	*child.Server
+	name string
 	read reader
 }
 
@@ -38,13 +39,14 @@ func measure(ctx context.Context, o options, w workload) (r results, err error) 
 	if err := rig.open(o.binary, w); err != nil {
 		return r, err
 	}
-	subjects := [...]subject{{rig.floor, w.provider.read}, {rig.product, w.client.read}}
+	subjects := [...]subject{{rig.floor, "the floor", w.provider.read}, {rig.product, "opencodex", w.client.read}}
 	for round := range 1 + o.rounds {
 		var cost [len(subjects)]float64
 		for turn := range subjects {
 			i := (round + turn) % len(subjects) // neither always goes first
 			if cost[i], err = subjects[i].load(ctx, w); err != nil {
-				return r, err
+				log, _ := os.ReadFile(rig.log.Name()) // only a hint
+				return r, fmt.Errorf("through %s: %w\nthe log ends:\n%s", subjects[i].name, err, tail(log))
 			}
 		}
 		if round > 0 { // the first is the warm-up
@@ -160,10 +162,12 @@ func verify(stream []byte, read reader, want string) error {
 		}
 	}
 	if got.String() != want || !finished {
-		return fmt.Errorf("the reply is not whole: %d of %d bytes of text, ending in %q", got.Len(), len(want), stream[max(0, len(stream)-300):])
+		return fmt.Errorf("the reply is not whole: %d of %d bytes of text, ending in %q", got.Len(), len(want), tail(stream))
 	}
 	return nil
 }
+
+func tail(text []byte) []byte { return text[max(0, len(text)-600):] }
 
 // cpuTime reads a process's user and system time, over all of its threads.
 func cpuTime(pid int) (time.Duration, error) {

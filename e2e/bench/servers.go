@@ -31,7 +31,15 @@ func serveFloor(ctx context.Context, upstream string) error {
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	// The default of two idle connections would raise the floor by redialling.
 	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 1024}
-	return serve(ctx, proxy)
+	return serve(ctx, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise the first write closes the request body, which can race with
+		// the transport's last read of it and break the upstream connection.
+		if err := http.NewResponseController(w).EnableFullDuplex(); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
 }
 
 // mock flushes each event by itself, as a provider does. Every request must

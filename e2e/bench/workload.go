@@ -20,7 +20,7 @@ type workload struct {
 func workloads() []workload {
 	return []workload{{
 		name: "turn", client: responses(), provider: chat(),
-		instructionBytes: 24_000, tools: 20, items: 60, itemBytes: 2_200, deltas: 500,
+		instructionBytes: 24_000, tools: 20, items: 60, itemBytes: 2_320, deltas: 500,
 		clients: 8, requests: 200,
 	}}
 }
