@@ -30,6 +30,7 @@ var layers = [][]string{
 
 // sideways lists the imports that may stay within a layer.
 var sideways = map[string][]string{
+	"internal/sse":       {"internal/jsonx"},
 	"internal/route":     {"internal/catalog"},
 	"internal/catalog":   {"internal/credential"},
 	"internal/task":      {"internal/clients/codex", "internal/clients/claude"},

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -17,28 +16,9 @@ import (
 
 const (
 	bodyTimeout = 5 * time.Minute
-	// maxPooled is the size past which a buffer is not kept, and the most that a stated length reserves.
-	maxPooled = 8 << 20
 	// maxZstdWindow bounds the memory that a frame's header can ask for.
 	maxZstdWindow = 32 << 20
 )
-
-// A buffer is pooled scratch space.
-type buffer struct{ bytes []byte }
-
-var buffers = sync.Pool{New: func() any { return new(buffer) }}
-
-func takeBuffer() *buffer {
-	b, _ := buffers.Get().(*buffer)
-	return b
-}
-
-func (b *buffer) release() {
-	if cap(b.bytes) <= maxPooled {
-		b.bytes = b.bytes[:0]
-		buffers.Put(b)
-	}
-}
 
 // readBody reads the request's body, decompressed, refusing one of more than limit bytes.
 func (b *buffer) readBody(w http.ResponseWriter, r *http.Request, limit int64) error {

@@ -17,8 +17,8 @@ type dialect[R any] struct {
 
 // read decodes the request, or answers it with the reason why not.
 func (d dialect[R]) read(s *server, w http.ResponseWriter, r *http.Request) (req R, ok bool) {
-	buf := takeBuffer()
-	defer buf.release()
+	buf := bodyBuffers.take()
+	defer bodyBuffers.release(buf)
 	err := buf.readBody(w, r, s.Config().MaxInboundBodyBytes)
 	if err == nil {
 		req, err = d.decode(buf.bytes)
@@ -43,6 +43,16 @@ func (d dialect[R]) fail(w http.ResponseWriter, err error) {
 		w.Header().Set("X-Should-Retry", "false")
 	}
 	jsonx.WriteRaw(w, e.HTTPStatus(), d.errorBody(e))
+}
+
+// stream answers with server-sent events.
+func (d dialect[R]) stream(w http.ResponseWriter, events turn.Stream, enc encoder) {
+	buf := eventBuffers.take()
+	conn := &eventStream{w: w, control: http.NewResponseController(w)}
+	conn.Buf = buf.bytes
+	d.fail(w, stream(conn, enc, events))
+	buf.bytes = conn.Buf
+	eventBuffers.release(buf)
 }
 
 // whole answers with the collected stream.

@@ -16,7 +16,7 @@ func (s *server) responses(w http.ResponseWriter, r *http.Request) {
 	}
 	enc, events := responses.NewEncoder(req), s.Relay.Stream(r.Context(), &req.Request)
 	if req.Stream {
-		responsesDialect.fail(w, stream(newEventStream(w), enc, events))
+		responsesDialect.stream(w, events, enc)
 		return
 	}
 	responsesDialect.whole(w, events, enc.Whole)

@@ -137,10 +137,6 @@ type eventStream struct {
 	opened  bool
 }
 
-func newEventStream(w http.ResponseWriter) *eventStream {
-	return &eventStream{w: w, control: http.NewResponseController(w)}
-}
-
 func (s *eventStream) buffered() int { return len(s.Buf) }
 
 func (s *eventStream) flush() error {

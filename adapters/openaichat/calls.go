@@ -19,6 +19,7 @@ type callDelta struct {
 
 type partialCall struct {
 	id, name string
+	index    int
 	args     []byte
 }
 
@@ -45,7 +46,7 @@ func (s *callSet) add(d *callDelta) {
 		c.id, s.byID[d.ID] = d.ID, c
 	}
 	if d.Index != nil {
-		s.byIndex[*d.Index] = c
+		c.index, s.byIndex[*d.Index] = *d.Index, c
 	}
 	c.name, c.args, s.last = cmp.Or(c.name, d.Function.Name), append(c.args, d.Function.Arguments...), c
 }
@@ -68,10 +69,11 @@ func (s *callSet) owner(d *callDelta) *partialCall {
 }
 
 // followedBy reports whether d opens a second call although nothing tells the
-// two apart: it is named, and starts an object after this call's has closed.
+// two apart: it is named, and has another index or starts another object, after this call's has closed.
 func (c *partialCall) followedBy(d *callDelta) bool {
 	args := d.Function.Arguments
-	if d.Function.Name == "" || args == "" || args[0] != '{' || !bytes.HasSuffix(c.args, []byte("}")) {
+	another := d.Index != nil && *d.Index != c.index || args != "" && args[0] == '{'
+	if d.Function.Name == "" || !another || !bytes.HasSuffix(c.args, []byte("}")) {
 		return false
 	}
 	_, whole := jsonx.Object(string(c.args))

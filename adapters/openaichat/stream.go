@@ -72,9 +72,17 @@ type decoder struct {
 	usage   turn.Usage
 	reason  turn.StopReason // set by the terminal signal
 	spoke   bool
+
+	repeat     jsonx.Template // of the last chunk that was one delta and nothing else
+	repeatKind turn.EventKind
 }
 
+var deltaPaths = []string{"choices.0.delta.content", "choices.0.delta.reasoning_content", "choices.0.delta.reasoning"}
+
 func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Progress, error) {
+	if text, ok := d.repeat.Match(data); ok && d.reason == "" {
+		return append(out, turn.Event{Kind: d.repeatKind, Text: text}), upstream.Running, nil
+	}
 	if bytes.Equal(bytes.TrimSpace(data), []byte("[DONE]")) {
 		d.reason = cmp.Or(d.reason, turn.Done)
 		return out, upstream.Over, nil
@@ -92,6 +100,10 @@ func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Pr
 		first := &c.Choices[0]
 		report = cmp.Or(report, first.Usage)
 		out = d.delta(out, cmp.Or(first.Message, &first.Delta))
+		if len(out) == 1 && len(first.Delta.ToolCalls) == 0 && first.Message == nil {
+			d.repeatKind = out[0].Kind
+			d.repeat.Learn(data, out[0].Text, deltaPaths, "created", "obfuscation")
+		}
 		if err := d.finish(first.FinishReason); err != nil {
 			return out, upstream.Over, err
 		}

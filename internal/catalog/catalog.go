@@ -75,7 +75,7 @@ func (c *Catalog) live(ctx context.Context, cfg *config.Snapshot, p *config.Prov
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.lists[p.Name] = f
-	maps.DeleteFunc(c.lists, func(name string, _ fetched) bool { return cfg.Provider(name) == nil })
+	maps.DeleteFunc(c.lists, func(name string, _ fetched) bool { return name != p.Name && cfg.Provider(name) == nil })
 	return f.models
 }
 

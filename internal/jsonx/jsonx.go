@@ -85,11 +85,11 @@ func Explain(err error) string {
 	if e.JSONPointer == "" {
 		return "not a JSON object"
 	}
-	problem, _ := errors.AsType[Problem](err)
+	problem, _ := errors.AsType[ValueError](err)
 	return strings.ReplaceAll(string(e.JSONPointer[1:]), "/", ".") + " " + cmp.Or(string(problem), "has the wrong type")
 }
 
-// A Problem is what is wrong with a value, worded to follow its path in Explain.
-type Problem string
+// A ValueError is what is wrong with a value, worded to follow its path in Explain.
+type ValueError string
 
-func (p Problem) Error() string { return string(p) }
+func (p ValueError) Error() string { return string(p) }

@@ -24,7 +24,7 @@ func Each(dec *jsontext.Decoder, read func() error) error {
 		return err
 	}
 	if tok.Kind() != '[' {
-		return Problem("must be an array")
+		return ValueError("must be an array")
 	}
 	for dec.PeekKind() != ']' {
 		if err := read(); err != nil {

@@ -92,7 +92,7 @@ func (w *Writer) OptionalStr(name, s string) {
 	}
 }
 
-// Literal writes a constant piece of JSON.
+// Literal writes a value, or members of an object, that the program has encoded itself.
 func (w *Writer) Literal(value string) {
 	w.next()
 	w.Buf = append(w.Buf, value...)

@@ -24,7 +24,7 @@ const (
 	Over
 )
 
-// A Decoder reads one answer on one wire. Both methods append to out.
+// A Decoder reads one answer on one wire. Both methods append to out, which is empty.
 type Decoder interface {
 	// Feed takes the data of one event, which it must not keep.
 	Feed(out []turn.Event, data []byte) ([]turn.Event, Progress, error)

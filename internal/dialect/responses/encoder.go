@@ -17,10 +17,11 @@ type Encoder struct {
 	created int
 	seq     int
 
-	open     turn.EventKind // the item that deltas go to; Pause for none
-	openID   string
-	openText jsonx.TextBuilder
-	done     [][]byte // finished items
+	open      turn.EventKind // the item that deltas go to; Pause for none
+	openID    string
+	openText  jsonx.TextBuilder
+	deltaHead string   // the members that all its deltas share
+	done      [][]byte // finished items
 }
 
 // NewEncoder makes the encoder that answers req.
@@ -42,17 +43,21 @@ func (e *Encoder) event(out sse.Sink, name string, fill func(w *jsonx.Writer)) {
 // itemEvent writes an event about the item that is being written.
 func (e *Encoder) itemEvent(out sse.Sink, name string, fill func(w *jsonx.Writer)) {
 	e.event(out, name, func(w *jsonx.Writer) {
-		w.Key("item_id").Str(e.openID)
-		w.Key("output_index").Int(len(e.done))
-		switch e.open {
-		case turn.TextDelta:
-			w.Key("content_index").Int(0)
-		case turn.ReasoningDelta:
-			w.Key("summary_index").Int(0)
-		default:
-		}
+		e.place(w)
 		fill(w)
 	})
+}
+
+func (e *Encoder) place(w *jsonx.Writer) {
+	w.Key("item_id").Str(e.openID)
+	w.Key("output_index").Int(len(e.done))
+	switch e.open {
+	case turn.TextDelta:
+		w.Key("content_index").Int(0)
+	case turn.ReasoningDelta:
+		w.Key("summary_index").Int(0)
+	default:
+	}
 }
 
 // Start writes the events that open a response.
@@ -117,14 +122,23 @@ func (e *Encoder) delta(out sse.Sink, ev turn.Event) {
 		e.closeText(out, completed)
 		e.open, e.openID = ev.Kind, turn.NewID(form.idPrefix)
 		e.openText.Reset()
+		var head jsonx.Writer
+		head.Key("type").Str(form.delta)
+		e.place(&head)
+		form.logprobs(&head)
+		e.deltaHead = string(head.Buf)
 		e.itemAdded(out, form.item(e.openID, inProgress, jsonx.Text{}))
 		e.itemEvent(out, form.partAdded, func(w *jsonx.Writer) { form.part(w.Key("part"), jsonx.Text{}) })
 	}
 	e.openText.Add(ev.Text)
-	e.itemEvent(out, form.delta, func(w *jsonx.Writer) {
+	w := out.Begin(form.delta)
+	w.Object(func() {
+		w.Literal(e.deltaHead)
+		w.Key("sequence_number").Int(e.seq)
 		w.Key("delta").Text(ev.Text)
-		form.logprobs(w)
 	})
+	out.End()
+	e.seq++
 }
 
 func (e *Encoder) closeText(out sse.Sink, status string) {

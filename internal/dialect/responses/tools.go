@@ -74,7 +74,7 @@ func (ms *members) read(dec *jsontext.Decoder) error {
 	case t.Kind == turn.Search:
 		t.Kind = turn.Hosted
 	case t.Name == "":
-		return jsonx.Problem("has no name")
+		return jsonx.ValueError("has no name")
 	}
 	*ms = append(*ms, t)
 	return nil
