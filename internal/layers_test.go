@@ -19,7 +19,8 @@ var layers = [][]string{
 		"internal/localexec", "internal/approval", "internal/usage", "internal/review", "internal/worktree",
 	},
 	{
-		"adapters/cursor", "adapters/openaichat", "adapters/openairesponses", "adapters/anthropic", "adapters/google",
+		"adapters/cursor", "adapters/cursor/agentpb", "adapters/cursor/connect", "adapters/cursor/modelid", "adapters/cursor/nativeexec",
+		"adapters/openaichat", "adapters/openairesponses", "adapters/anthropic", "adapters/google",
 		"internal/catalog", "internal/route", "internal/credential",
 	},
 	{"internal/relay", "internal/clients/codex", "internal/clients/claude", "internal/task"},
@@ -30,11 +31,14 @@ var layers = [][]string{
 
 // sideways lists the imports that may stay within a layer.
 var sideways = map[string][]string{
-	"internal/sse":       {"internal/jsonx"},
-	"internal/route":     {"internal/catalog"},
-	"internal/catalog":   {"internal/credential"},
-	"internal/task":      {"internal/clients/codex", "internal/clients/claude"},
-	"internal/localexec": {"internal/approval"},
+	"adapters/cursor":            {"adapters/cursor/agentpb", "adapters/cursor/connect", "adapters/cursor/modelid", "adapters/cursor/nativeexec"},
+	"adapters/cursor/connect":    {"adapters/cursor/agentpb"},
+	"adapters/cursor/nativeexec": {"adapters/cursor/agentpb"},
+	"internal/sse":               {"internal/jsonx"},
+	"internal/route":             {"internal/catalog"},
+	"internal/catalog":           {"internal/credential"},
+	"internal/task":              {"internal/clients/codex", "internal/clients/claude"},
+	"internal/localexec":         {"internal/approval"},
 }
 
 // testSupport stands outside the layers: it imports none of them, and none imports it.

@@ -36,6 +36,7 @@ type Error struct {
 	Message    string
 	Status     int // the provider's own, if it should reach the client
 	RetryAfter time.Duration
+	Code       string // a more exact code for the client than the kind's own
 }
 
 // Errorf makes an Error.

@@ -33,6 +33,7 @@ func (p *Prepared) repair(messages []Message) []Message {
 	for _, results := range h.waiting {
 		for _, r := range results {
 			h.note("missing-result")
+			r.Failed = true
 			r.Parts = []Part{Say("No result was recorded for this call. Whether it ran is unknown.")}
 		}
 	}
@@ -119,7 +120,7 @@ func (h *history) result(r *Result) {
 	if calls := h.waiting[r.CallID]; len(calls) > 0 {
 		nearest := calls[len(calls)-1]
 		h.waiting[r.CallID], h.recent[r.CallID] = calls[:len(calls)-1], nearest
-		nearest.Parts = parts
+		nearest.Parts, nearest.Failed = parts, r.Failed
 		return
 	}
 	if earlier := h.recent[r.CallID]; earlier != nil {

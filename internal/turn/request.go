@@ -37,6 +37,17 @@ type Request struct {
 
 	// Compact asks for a Summary event that can stand in for the history, and no answer.
 	Compact bool
+	// Side marks a request that is not the agent's own work, such as a summary or
+	// a review. It may only ever narrow what a provider can do on this machine.
+	Side bool
+
+	Thread string // identifies the client's conversation; may be empty
+	Caller Caller
+}
+
+// A Caller is how the client identified itself. It is never sent to a vendor that did not issue it.
+type Caller struct {
+	Token string
 }
 
 // A Format asks for an answer in JSON; with no Schema, for any object.
@@ -97,6 +108,7 @@ type Media struct {
 type Result struct {
 	CallID string
 	Parts  []Part
+	Failed bool
 	Loaded []Tool // tools that a search found; the model may call them from here on
 }
 

@@ -1,6 +1,7 @@
 package responses
 
 import (
+	"cmp"
 	"fmt"
 
 	"opencodex/internal/jsonx"
@@ -36,7 +37,7 @@ func labels(err *turn.Error) (errorType, code string) {
 // ErrorBody is the body of an HTTP error.
 func ErrorBody(err *turn.Error) []byte {
 	errorType, code := labels(err)
-	return Refusal(errorType, code, err.Message)
+	return Refusal(errorType, cmp.Or(err.Code, code), err.Message)
 }
 
 // Refusal is the body of an HTTP error with its labels spelt out.
@@ -50,6 +51,7 @@ func Refusal(errorType, code, message string) []byte {
 // Codex retries any code but a few, and takes its delay from the message.
 func writeFailure(w *jsonx.Writer, err *turn.Error) {
 	errorType, code := labels(err)
+	code = cmp.Or(err.Code, code)
 	message := err.Message
 	switch {
 	case err.Kind == turn.RateLimited:
