@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 CLIENTS := e2e/clients/node_modules/.package-lock.json
 LINT := go tool -modfile="$(CURDIR)/.ci/lint.mod" golangci-lint run
 
-.PHONY: build run test lint bench clients
+.PHONY: build run test lint bench clients proto
 
 build: need-go
 	go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/opencodex ./cmd/opencodex
@@ -23,6 +23,9 @@ lint: need-go
 # BENCH="-rounds 9 -workload turn" passes flags to the benchmark.
 bench: build
 	go -C e2e run ./bench -binary "$(CURDIR)/bin/opencodex" $(BENCH)
+
+proto: need-go
+	go -C e2e run ./protogen "$(CURDIR)/adapters/cursor/agentpb/agent.proto"
 
 clients: need-node need-npm $(CLIENTS)
 
