@@ -21,6 +21,28 @@ type partialCall struct {
 	id, name string
 	index    int
 	args     []byte
+
+	// Where args ends, kept as it grows so that no fragment rereads the ones before.
+	depth             int
+	inString, escaped bool
+}
+
+func (c *partialCall) extend(args jsonx.Args) {
+	c.args = append(c.args, args...)
+	for i := range len(args) {
+		switch b := args[i]; {
+		case c.escaped:
+			c.escaped = false
+		case b == '"':
+			c.inString = !c.inString
+		case c.inString:
+			c.escaped = b == '\\'
+		case b == '{':
+			c.depth++
+		case b == '}':
+			c.depth--
+		}
+	}
 }
 
 // callSet puts calls together from their fragments. Servers leave out or
@@ -48,7 +70,8 @@ func (s *callSet) add(d *callDelta) {
 	if d.Index != nil {
 		c.index, s.byIndex[*d.Index] = *d.Index, c
 	}
-	c.name, c.args, s.last = cmp.Or(c.name, d.Function.Name), append(c.args, d.Function.Arguments...), c
+	c.name, s.last = cmp.Or(c.name, d.Function.Name), c
+	c.extend(d.Function.Arguments)
 }
 
 // owner returns the call that d continues, or nil if d starts one.
@@ -73,11 +96,7 @@ func (s *callSet) owner(d *callDelta) *partialCall {
 func (c *partialCall) followedBy(d *callDelta) bool {
 	args := d.Function.Arguments
 	another := d.Index != nil && *d.Index != c.index || args != "" && args[0] == '{'
-	if d.Function.Name == "" || !another || !bytes.HasSuffix(c.args, []byte("}")) {
-		return false
-	}
-	_, whole := jsonx.Object(string(c.args))
-	return whole
+	return d.Function.Name != "" && another && c.depth == 0 && !c.inString && bytes.HasSuffix(c.args, []byte("}"))
 }
 
 // whole returns the calls that are complete, and an error if any is not.
