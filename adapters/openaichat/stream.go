@@ -24,10 +24,11 @@ type chunk struct {
 }
 
 type choice struct {
-	Delta        delta  `json:"delta"`
-	Message      *delta `json:"message"` // from a server that does not stream
-	FinishReason string `json:"finish_reason"`
-	Usage        *usage `json:"usage"`
+	Delta        delta          `json:"delta"`
+	Error        jsontext.Value `json:"error"`
+	Message      *delta         `json:"message"` // from a server that does not stream
+	FinishReason string         `json:"finish_reason"`
+	Usage        *usage         `json:"usage"`
 }
 
 type delta struct {
@@ -72,6 +73,7 @@ type decoder struct {
 	usage   turn.Usage
 	reason  turn.StopReason // set by the terminal signal
 	spoke   bool
+	streams bool // a delta has come, so a message beside it only repeats the deltas
 
 	repeat     jsonx.Template // of the last chunk that was one delta and nothing else
 	repeatKind turn.EventKind
@@ -92,14 +94,20 @@ func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Pr
 	if err := jsonx.Decode(data, c); err != nil {
 		return out, upstream.Over, upstream.Unreadable(err)
 	}
-	if c.Error.Kind() == '{' || c.Error.Kind() == '"' || c.Object == "error" {
+	if reportsError(c.Error) || c.Object == "error" {
 		return out, upstream.Over, d.adapter.Endpoint.StreamError(data)
 	}
 	report := cmp.Or(c.Usage, c.Groq.Usage)
 	if len(c.Choices) > 0 {
 		first := &c.Choices[0]
 		report = cmp.Or(report, first.Usage)
-		out = d.delta(out, cmp.Or(first.Message, &first.Delta))
+		if reportsError(first.Error) {
+			return out, upstream.Over, d.adapter.Endpoint.StreamError(first.Error)
+		}
+		out = d.delta(out, &first.Delta)
+		if d.streams = d.streams || len(out) > 0 || len(first.Delta.ToolCalls) > 0; !d.streams && first.Message != nil {
+			out = d.delta(out, first.Message)
+		}
 		if len(out) == 1 && len(first.Delta.ToolCalls) == 0 && first.Message == nil {
 			d.repeatKind = out[0].Kind
 			d.repeat.Learn(data, out[0].Text, deltaPaths, "created", "obfuscation")
@@ -115,6 +123,11 @@ func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Pr
 		return out, upstream.Trailing, nil
 	}
 	return out, upstream.Running, nil
+}
+
+// reportsError tells an error from the empty string that some servers put in every chunk.
+func reportsError(v jsontext.Value) bool {
+	return v.Kind() == '{' || v.Kind() == '"' && len(v) > len(`""`)
 }
 
 func (d *decoder) delta(out []turn.Event, delta *delta) []turn.Event {

@@ -18,7 +18,7 @@ const MaxEventBytes = 32 << 20
 var ErrTooLarge = errors.New("an event is larger than 32 MiB")
 
 // A Reader yields the data of each event, however the bytes are cut into
-// reads. Event names are skipped: every wire repeats them in the data.
+// reads. Event names are skipped, as every wire repeats them in the data, except for Failed.
 type Reader struct {
 	src     io.Reader
 	buf     []byte // read and not yet parsed, from pos
@@ -27,6 +27,8 @@ type Reader struct {
 	afterCR bool // the last line ended in CR, so an LF may follow
 	data    []byte
 	hasData bool
+	isError bool // of the event being read
+	failed  bool // of the event last returned
 }
 
 // NewReader reads events from src. It starts with buf as its buffer.
@@ -39,20 +41,32 @@ func (r *Reader) Next() (data []byte, ok bool) {
 		if !ok {
 			return nil, false
 		}
-		if value, isData := bytes.CutPrefix(line, []byte("data:")); isData {
-			if r.hasData {
-				r.data = append(r.data, '\n')
-			}
-			r.data = append(r.data, bytes.TrimPrefix(value, []byte(" "))...)
-			r.hasData = true
-		} else if len(line) == 0 {
+		if len(line) == 0 {
 			data, r.data, r.hasData = r.data, r.data[:0], false
+			r.failed, r.isError = r.isError, false
 			if len(data) > 0 {
 				return data, true
 			}
 		}
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		value = bytes.TrimPrefix(value, []byte(" "))
+		switch string(field) {
+		case "event":
+			r.isError = string(value) == "error"
+		case "error": // some servers write it in place of "data"
+			r.isError = true
+			fallthrough
+		case "data":
+			if r.hasData {
+				r.data = append(r.data, '\n')
+			}
+			r.data, r.hasData = append(r.data, value...), true
+		}
 	}
 }
+
+// Failed reports whether the event that Next returned was marked as an error, whatever its data says.
+func (r *Reader) Failed() bool { return r.failed }
 
 func (r *Reader) line() ([]byte, bool) {
 	if r.afterCR && r.pos < len(r.buf) {

@@ -66,11 +66,15 @@ func (r *Response) Events(dec Decoder) turn.Stream {
 			return err == nil
 		}
 
-		src, err := r.stream()
+		src, document, err := r.stream()
 		events := sse.NewReader(src, buf[:])
 		progress, total := Running, 0
 		for progress != Over {
 			if data, ok := events.Next(); ok {
+				if events.Failed() {
+					emit(r.endpoint.StreamError(data))
+					return
+				}
 				var failure error
 				out, progress, failure = dec.Feed(out, data)
 				if total += len(data); total > maxAnswerBytes {
@@ -103,20 +107,33 @@ func (r *Response) Events(dec Decoder) turn.Stream {
 			r.patience = drainWait
 			_, _ = r.Read(buf[:])
 		}
-		out, err = dec.End(out)
+		if out, err = dec.End(out); err == nil && len(out) == 0 && (document != nil || total == 0) {
+			err = r.noAnswer(document)
+		}
 		emit(err)
 	})
 }
 
+// noAnswer explains a body that was never an answer, such as a login page or an error in a form of its own.
+func (r *Response) noAnswer(document []byte) error {
+	if document != nil {
+		return turn.Errorf(turn.Broken, "the provider sent this in place of an answer: %s", r.endpoint.Scrub(parseReport(document).message))
+	}
+	if kind := r.Header.Get("Content-Type"); kind != "" && !strings.HasPrefix(kind, "text/event-stream") {
+		return turn.Errorf(turn.Broken, "the provider sent %s in place of an event stream; check its baseUrl", r.endpoint.Scrub(kind))
+	}
+	return nil
+}
+
 // stream returns the body as an event stream. Servers that ignore "stream", or
 // report an error with status 200, send one JSON document: that is one event.
-func (r *Response) stream() (io.Reader, error) {
+func (r *Response) stream() (events io.Reader, document []byte, err error) {
 	if !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
-		return r, nil
+		return r, nil, nil
 	}
 	body, err := io.ReadAll(io.LimitReader(r, maxDocumentBytes))
 	if event, notJSON := jsontext.AppendFormat([]byte("data:"), body, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)); notJSON == nil {
-		body = event
+		body, document = event, body
 	}
-	return bytes.NewReader(body), err
+	return bytes.NewReader(body), document, err
 }

@@ -1,0 +1,70 @@
+package app_test
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"opencodex/internal/fake"
+)
+
+func TestAnErrorInAnyFormFailsTheTurnWithItsText(t *testing.T) {
+	for name, failure := range map[string]string{
+		"a named event":   "event: error\n" + events(`{"message":"boom","code":500}`),
+		"in plain text":   "event: error\n" + events("boom"),
+		"an error field":  `error: {"message":"boom","code":500}` + "\n\n",
+		"inside a choice": events(`{"choices":[{"delta":{},"error":{"message":"boom"}}]}`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			up := fake.Chat(t, fake.Reply{Raw: events(chatDelta(`{"content":"x"}`)) + failure + events("[DONE]")})
+			got := startChat(t, up.URL).post("/v1/responses", hello).json()
+			expect(t, got, lastEvent+".[type,response.error.message]", `["response.failed","boom"]`)
+		})
+	}
+}
+
+func TestABodyThatIsNoAnswerIsNamed(t *testing.T) {
+	for _, c := range []struct{ kind, body, want string }{
+		{"application/json", `{"code":1001,"msg":"no balance"}`, "no balance"},
+		{"text/html", `<html>Sign in</html>`, "text/html in place of an event stream; check its baseUrl"},
+	} {
+		up := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", c.kind)
+			_, _ = io.WriteString(w, c.body)
+		}))
+		t.Cleanup(up.Close)
+		if got := startChat(t, up.URL).post("/v1/responses", hello); got.status != http.StatusBadGateway || !strings.Contains(got.body, c.want) {
+			t.Errorf("%s: %v", c.kind, got)
+		}
+	}
+}
+
+func TestExtraMembersOfAChunkLeaveTheTextAlone(t *testing.T) {
+	both := func(delta, message string) string {
+		return `{"choices":[{"delta":{"content":"` + delta + `"},"message":{"content":"` + message + `"}}]}`
+	}
+	for name, chunks := range map[string][]string{
+		"the message so far": {both("a", "a"), both("b", "ab"), both("", "ab")},
+		"an empty message":   {both("a", ""), both("b", "")},
+		"only a message":     {both("", "ab")},
+		"an empty error":     {`{"error":"","choices":[{"delta":{"content":"ab"}}]}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			up := fake.Chat(t, fake.Reply{Raw: events(append(chunks, chatFinish("stop"))...)})
+			expect(t, startChat(t, up.URL).post("/v1/responses", hello).json(), doneItems+".content.0.text", `["ab"]`)
+		})
+	}
+}
+
+func TestBracesInsideArgumentsDoNotStartACall(t *testing.T) {
+	const n = 5000
+	fragments := []string{chatCall("0", "c", "f", `{"a":"\"}`)}
+	for range n {
+		fragments = append(fragments, chatCall("0", "c", "f", `{}`))
+	}
+	fragments = append(fragments, chatCall("0", "c", "f", `\\"}`), chatCall("0", "c", "g", `{}`), chatFinish("tool_calls"))
+	got := startChat(t, fake.Chat(t, fake.Reply{Raw: events(fragments...)}).URL).post("/v1/responses", `{"model":"p/m","input":"hi"}`)
+	expect(t, got.body, "output.#.name", `["f","g"]`, "output.0.arguments.@fromstr.a", `"}`+strings.Repeat("{}", n)+`\`)
+}
