@@ -6,6 +6,7 @@
 package jsonx
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -23,13 +24,14 @@ var (
 )
 
 // Decode reads traffic into a zero v. Invalid UTF-8 and lone surrogates become
-// U+FFFD, also inside Text and raw values. Nothing in v refers to data afterwards.
+// U+FFFD, also inside Text and raw values, and a byte-order mark is skipped.
+// Nothing in v refers to data afterwards.
 func Decode[T any](data []byte, v *T) error {
 	err := json.Unmarshal(data, v, traffic)
 	if _, syntax := errors.AsType[*jsontext.SyntacticError](err); !syntax {
 		return err
 	}
-	mended, err := jsontext.AppendFormat(nil, data, mending)
+	mended, err := jsontext.AppendFormat(nil, bytes.TrimPrefix(data, []byte("\ufeff")), mending)
 	if err != nil {
 		return err
 	}

@@ -101,7 +101,9 @@ func (in *input) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	}
 	var text jsonx.Text
 	err := json.UnmarshalDecode(dec, &text)
-	in.add(turn.User, turn.Part{Text: text})
+	if !text.IsZero() {
+		in.add(turn.User, turn.Part{Text: text})
+	}
 	return err
 }
 
