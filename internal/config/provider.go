@@ -34,6 +34,9 @@ const (
 	BuiltinBaseURL = "https://chatgpt.com/backend-api/codex"
 )
 
+// CursorBaseURL is the baseUrl of a cursor provider that gives none.
+const CursorBaseURL = "https://api2.cursor.sh"
+
 // A Provider is one entry of "providers". It is read-only. The struct tags are
 // its schema (see decode), and secret:"true" keeps a field out of Public.
 type Provider struct {
@@ -108,6 +111,9 @@ type Provider struct {
 	Project    string `json:"project"`
 	Location   string `json:"location"`
 
+	UpstreamHTTPVersion string `json:"upstreamHttpVersion" enum:"auto http1.1 h1 http2 h2"`
+	CursorClientVersion string `json:"cursorClientVersion"`
+
 	// NativeLocalExec is exactly as written: tidying a misspelt value could
 	// grant what the owner did not.
 	NativeLocalExec            string         `json:"nativeLocalExec" text:"exact"`
@@ -160,6 +166,11 @@ func (l ModelList) Has(model string) bool {
 func (p *Provider) IsBuiltin() bool {
 	return p.Name == BuiltinName && p.Adapter == AdapterOpenAIResponses &&
 		p.AuthMode == AuthForward && strings.TrimSuffix(p.BaseURL, "/") == BuiltinBaseURL
+}
+
+// WantsHTTP1 reports whether the owner asks for HTTP/1.1 to the provider.
+func (p *Provider) WantsHTTP1() bool {
+	return p.UpstreamHTTPVersion == "http1.1" || p.UpstreamHTTPVersion == "h1"
 }
 
 // Public returns the keys of the entry that may be shown, with their values as

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"opencodex/execpolicy"
 	"opencodex/internal/destination"
 )
 
@@ -20,7 +21,6 @@ var (
 	adapters      = []string{AdapterOpenAIChat, AdapterOpenAIResponses, AdapterAnthropic, AdapterGoogle, AdapterCursor, AdapterAzure}
 	reservedNames = []string{"policy", "constructor", "prototype", "chatgpt", "openai-multi"}
 	localNames    = []string{"ollama", "vllm", "lm-studio", "litellm"}
-	execModes     = []string{"off", "codex-sandbox", "on"}
 	secretHeaders = []string{
 		"authorization", "cookie", "set-cookie", "proxy-authorization",
 		"x-api-key", "x-goog-api-key", "x-amz-security-token",
@@ -84,6 +84,9 @@ func (p *Provider) checkAdapters() (first error) {
 
 func (p *Provider) checkBaseURL() error {
 	p.AllowPrivateNetwork = p.AllowPrivateNetwork || slices.Contains(localNames, p.Name)
+	if p.Adapter == AdapterCursor {
+		p.BaseURL = cmp.Or(p.BaseURL, CursorBaseURL)
+	}
 	u, err := destination.ParseURL(p.BaseURL)
 	p.BaseURL = "" // one that does not parse may hold a password or key
 	if err == nil {
@@ -116,6 +119,9 @@ func (p *Provider) checkKeys() error {
 }
 
 func (p *Provider) checkHeaders() error {
+	if hasControl(p.CursorClientVersion) {
+		return p.errorf("cursorClientVersion", "must be on one line")
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.Headers)) {
 		switch {
 		case !headerName.MatchString(name):
@@ -139,8 +145,8 @@ func (p *Provider) warning() error {
 	switch {
 	case p.Problem != nil:
 		return nil
-	case p.entry.Has("nativeLocalExec") && !slices.Contains(execModes, p.NativeLocalExec):
-		return p.errorf("nativeLocalExec", "must be exactly one of %s", strings.Join(execModes, ", "))
+	case p.misspeltExecMode():
+		return p.errorf("nativeLocalExec", "must be exactly one of %s", strings.Join(execpolicy.ModeNames(), ", "))
 	case p.AuthMode == AuthForward && !p.IsBuiltin():
 		return p.errorf("authMode", `can be "forward" only on the built-in %s provider; use "key" and an apiKey`, BuiltinName)
 	}

@@ -38,8 +38,9 @@ type Snapshot struct {
 	// *FieldError. What makes a provider unusable is in its own Problem.
 	Problems []error
 
-	byName map[string]*Provider
-	faults []fault
+	references []string // the variables that the file names
+	byName     map[string]*Provider
+	faults     []fault
 }
 
 // A CustomModel is an extra entry for the model lists.
@@ -105,7 +106,7 @@ type topLevel struct {
 
 // newSnapshot is the one validator: loading and writing both go through it.
 func newSnapshot(doc *Document) *Snapshot {
-	s := &Snapshot{byName: make(map[string]*Provider)}
+	s := &Snapshot{byName: make(map[string]*Provider), references: references(doc)}
 	top := topLevel{
 		Port: 10100, Hostname: "127.0.0.1",
 		ConnectTimeoutMs: 200_000, StallTimeoutSec: 300, ShutdownTimeoutMs: 5000,

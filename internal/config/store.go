@@ -69,6 +69,8 @@ type Store struct {
 	path  string
 	state atomic.Pointer[state]
 	mu    sync.Mutex // held from reading the file to publishing its state
+
+	listeners []func(*Snapshot)
 }
 
 type state struct {
@@ -100,25 +102,48 @@ func (s *Store) Exists() bool { return s.state.Load().exists }
 // Broken returns why the file did not load when the store last looked, or nil.
 func (s *Store) Broken() error { return s.state.Load().broken }
 
+// OnChange has f called each time the store has read or saved the file, whether
+// or not anything differs. If the file is broken, f gets the last good snapshot.
+// The calls come one at a time, in order, and before Update returns; so f must
+// be quick, and must not call Update or OnChange.
+func (s *Store) OnChange(f func(*Snapshot)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listeners = append(s.listeners, f)
+}
+
+// publish makes next current. The caller holds s.mu.
+func (s *Store) publish(next *state) {
+	s.state.Store(next)
+	for _, f := range s.listeners {
+		f(next.snapshot)
+	}
+}
+
 // load reads the file and publishes what it finds. The caller holds s.mu.
 func (s *Store) load() (*Document, error) {
+	doc, exists, err := s.read()
+	if err != nil {
+		err = &LoadError{Path: s.path, Err: err}
+		s.publish(&state{snapshot: s.Snapshot(), exists: true, broken: err})
+		return nil, err
+	}
+	s.publish(&state{snapshot: newSnapshot(doc), exists: exists})
+	return doc, nil
+}
+
+// read returns the file's document, or the default one if there is no file.
+func (s *Store) read() (doc *Document, exists bool, err error) {
 	data, err := readFile(s.path)
-	exists := true
+	exists = true
 	// A link whose target is missing is a broken config, not an absent one.
 	if _, linkErr := os.Lstat(s.path); err != nil && errors.Is(linkErr, fs.ErrNotExist) {
 		data, exists, err = []byte(defaultFile), false, nil
 	}
-	var doc *Document
 	if err == nil {
 		doc, err = ParseDocument(data)
 	}
-	if err != nil {
-		err = &LoadError{Path: s.path, Err: err}
-		s.state.Store(&state{snapshot: s.Snapshot(), exists: true, broken: err})
-		return nil, err
-	}
-	s.state.Store(&state{snapshot: newSnapshot(doc), exists: exists})
-	return doc, nil
+	return doc, exists, err
 }
 
 func readFile(path string) ([]byte, error) {
@@ -165,7 +190,7 @@ func (s *Store) Update(edit func(doc *Document, current *Snapshot) error) error 
 	if err := atomicfile.Write(s.path, data, 0o600); err != nil {
 		return fmt.Errorf("cannot save %s: %w", s.path, err)
 	}
-	s.state.Store(&state{snapshot: next, exists: true})
+	s.publish(&state{snapshot: next, exists: true})
 	return nil
 }
 

@@ -1,0 +1,92 @@
+// Package execpolicy decides what a provider may do on this machine. It does no I/O.
+//
+// Only the config's owner grants anything: no function here takes a request,
+// because any caller can write one. Every zero value refuses.
+package execpolicy
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Mode is a value of the provider key nativeLocalExec.
+type Mode uint8
+
+// The modes, from least power to most.
+const (
+	Off Mode = iota
+	CodexSandbox
+	On
+)
+
+// ModeNames lists the spellings that ResolveMode knows, in the order of the modes.
+func ModeNames() []string { return []string{"off", "codex-sandbox", "on"} }
+
+func (m Mode) String() string { return ModeNames()[m] }
+
+// ResolveMode reads the owner's settings; setting is empty when it is unset.
+// An unknown spelling is Off, whatever the legacy flag says.
+func ResolveMode(setting string, legacyAllow bool) Mode {
+	if setting == "" && legacyAllow {
+		return On
+	}
+	return Mode(max(0, slices.Index(ModeNames(), setting)))
+}
+
+// A Policy is what the owner allows one provider.
+type Policy struct {
+	Mode Mode
+	// Cause says why the mode is Off, where the owner did not simply choose that.
+	// It is shown to the provider, so it holds no path and no config value.
+	Cause string
+	// AllowPrivateNetwork lets a fetch reach loopback and private addresses.
+	AllowPrivateNetwork bool
+}
+
+// OffBecause returns a policy that refuses everything and says why.
+func OffBecause(cause string) Policy { return Policy{Cause: cause} }
+
+// Narrow returns the policy that allows only what both p and q allow.
+func (p Policy) Narrow(q Policy) Policy {
+	return Policy{
+		Mode:                min(p.Mode, q.Mode),
+		Cause:               cmp.Or(p.Cause, q.Cause),
+		AllowPrivateNetwork: p.AllowPrivateNetwork && q.AllowPrivateNetwork,
+	}
+}
+
+// Runs reports whether the proxy itself may carry out any action under p.
+func (p Policy) Runs() bool { return p.Mode == On && p.Cause == "" }
+
+// A Verdict is what becomes of an action.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Refused Verdict = iota
+	Ran
+)
+
+// String is the verdict's name in frames and records.
+func (v Verdict) String() string { return [...]string{"refused", "ran"}[v] }
+
+// A Decision is a verdict and its ground. The reason quotes nothing of the action.
+type Decision struct {
+	Verdict Verdict
+	Reason  string
+}
+
+// Refuse returns a refusal.
+func Refuse(reason string) Decision { return Decision{Reason: reason} }
+
+// Decide judges one action.
+func (p Policy) Decide(a *Action) Decision {
+	mode := "nativeLocalExec is " + p.Mode.String()
+	switch {
+	case !slices.Contains(Kinds(), a.Kind):
+		return Refuse("not a known action")
+	case !p.Runs():
+		return Refuse(cmp.Or(p.Cause, mode))
+	}
+	return Decision{Verdict: Ran, Reason: mode}
+}

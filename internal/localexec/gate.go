@@ -1,0 +1,202 @@
+// Package localexec carries out a provider's actions on this machine, if its owner allows them.
+//
+// Session.Do is the only way to an executor. It decides before it touches the
+// disk or the network, by the turn's policy and the live one together, and
+// records the decision before it acts. Of a request it reads the tools, to word
+// a refusal, and the marks that narrow the policy; it never reads the text.
+//
+// Nothing here confines an action: one that runs has all the rights of the
+// user who started the proxy.
+package localexec
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"opencodex/debugring"
+	"opencodex/execpolicy"
+	"opencodex/internal/turn"
+)
+
+// maxJobs bounds the actions and background shells that one turn has at once.
+const maxJobs = 64
+
+var (
+	errTurnEnded = errors.New("the turn has ended")
+	errRevoked   = errors.New("the owner has withdrawn native exec")
+	errBusy      = errors.New("too many actions are running at once")
+)
+
+// Options configure a Gate.
+type Options struct {
+	// Home is the folder of exec.jsonl.
+	Home string
+	// Live returns a provider's policy as it is now. Nil refuses everything.
+	Live func(provider string) execpolicy.Policy
+	Ring *debugring.Ring
+	// Environ is the proxy's environment, of which children get what is not secret.
+	Environ []string
+	// Secrets returns the values that no child's environment and no record may hold.
+	Secrets func() []string
+}
+
+// A Gate stands between all providers and this machine. It is safe for concurrent use.
+type Gate struct {
+	opts Options
+	log  recordFile
+
+	mu       sync.Mutex
+	sessions map[*Session]struct{} // the open ones that could run something
+}
+
+// New returns a gate. It touches no file until the first decision.
+func New(opts Options) *Gate {
+	if opts.Live == nil {
+		opts.Live = func(string) execpolicy.Policy { return execpolicy.Policy{} }
+	}
+	if opts.Secrets == nil {
+		opts.Secrets = func() []string { return nil }
+	}
+	return &Gate{opts: opts, log: recordFile{home: opts.Home}, sessions: map[*Session]struct{}{}}
+}
+
+// A Turn is one request to a provider.
+type Turn struct {
+	Provider string
+	Policy   execpolicy.Policy // from the config that the turn began with
+	Request  *turn.Request     // as the client sent it, with its tools not yet lowered
+	// ToolName returns what the model must call a client's tool, or "" if it is not on offer.
+	ToolName func(turn.ToolName) string
+}
+
+// A Session is one turn's use of the gate. It is safe for concurrent use, and must be closed.
+type Session struct {
+	gate  *Gate
+	turn  Turn
+	acted atomic.Bool
+	work  sync.WaitGroup
+
+	mu     sync.Mutex
+	closed bool
+	jobs   map[*job]struct{}
+	shells map[uint32]*process // the background shells that still run
+	lastID uint32
+}
+
+// Open starts a session.
+func (g *Gate) Open(t Turn) *Session {
+	if t.Request.Side || t.Request.Compact {
+		t.Policy = t.Policy.Narrow(execpolicy.OffBecause("this request is a summary or a review"))
+	}
+	s := &Session{gate: g, turn: t, jobs: map[*job]struct{}{}, shells: map[uint32]*process{}}
+	if t.Policy.Runs() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.sessions[s] = struct{}{}
+	}
+	return s
+}
+
+// Recheck ends whatever is running for a provider whose live policy no longer
+// allows it. It does not wait for that.
+func (g *Gate) Recheck() {
+	g.mu.Lock()
+	sessions := slices.Collect(maps.Keys(g.sessions))
+	g.mu.Unlock()
+	for _, s := range sessions {
+		if !s.Enabled() {
+			s.stop(errRevoked)
+		}
+	}
+}
+
+// Enabled reports whether the turn may use the provider's own tools at all.
+func (s *Session) Enabled() bool { return s.policy().Runs() }
+
+// Acted reports whether any action has been let through. After that, the turn must not be sent again.
+func (s *Session) Acted() bool { return s.acted.Load() }
+
+// Close ends all that the session started and waits for it. Later actions are refused.
+func (s *Session) Close() {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.stop(errTurnEnded)
+	s.work.Wait()
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	delete(s.gate.sessions, s)
+}
+
+func (s *Session) policy() execpolicy.Policy {
+	if s.turn.Policy.Mode == execpolicy.Off {
+		return s.turn.Policy
+	}
+	return s.turn.Policy.Narrow(s.gate.opts.Live(s.turn.Provider))
+}
+
+// Do decides on an action and, if it is allowed, carries it out. It returns
+// when the action is over or, for a background shell, has started. A command's
+// output also goes to output as it comes, on the caller's goroutine, unless that is nil.
+func (s *Session) Do(ctx context.Context, a execpolicy.Action, output func(Chunk)) Result {
+	// The job exists before the policy is read, so no Recheck falls between the two.
+	ctx, j := s.begin(ctx, a.Kind == execpolicy.Spawn)
+	a.Path = resolve(&a)
+	policy := s.policy()
+	decision := s.record(&a, s.decide(ctx, policy, &a))
+	var result Result
+	if decision.Verdict == execpolicy.Ran {
+		s.acted.Store(true)
+		result = s.run(ctx, j, policy, &a, output)
+	} else {
+		j.end()
+		result = Result{Fault: Refused, Message: s.refusal(policy, &a, decision)}
+	}
+	result.Path = a.Path
+	return result
+}
+
+// decide asks the policy first. Each later step can only refuse.
+func (s *Session) decide(ctx context.Context, policy execpolicy.Policy, a *execpolicy.Action) execpolicy.Decision {
+	decision := policy.Decide(a)
+	switch {
+	case decision.Verdict != execpolicy.Ran:
+	case ctx.Err() != nil:
+		return execpolicy.Refuse(whyStopped(ctx).Error())
+	case a.Kind.IsShell() && runtime.GOOS == "windows":
+		return execpolicy.Refuse("native shells do not run on Windows")
+	case a.Kind.IsEdit() && s.tools().patch() != "":
+		return execpolicy.Refuse("edits go through the client's apply_patch")
+	case a.Kind == execpolicy.Fetch:
+		if err := checkURL(a.URL, policy.AllowPrivateNetwork); err != nil {
+			return execpolicy.Refuse(err.Error())
+		}
+	}
+	return decision
+}
+
+// run hands an allowed action to its executor, and sees to it that j ends.
+func (s *Session) run(ctx context.Context, j *job, policy execpolicy.Policy, a *execpolicy.Action, output func(Chunk)) Result {
+	switch a.Kind {
+	case execpolicy.Shell, execpolicy.ShellStream:
+		return runCommand(ctx, a, s.gate.environment(), output, j.end)
+	case execpolicy.Spawn:
+		return s.spawn(ctx, a, j.end)
+	}
+	defer j.end()
+	ctx, cancel := withLimit(ctx, a.TimeoutMs, toolTimeout)
+	defer cancel()
+	switch a.Kind {
+	case execpolicy.Stdin:
+		return s.writeStdin(ctx, a)
+	case execpolicy.Fetch:
+		return fetch(ctx, a.URL, policy.AllowPrivateNetwork)
+	default:
+		return runFileTool(ctx, a)
+	}
+}

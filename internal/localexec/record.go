@@ -1,0 +1,96 @@
+package localexec
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"opencodex/debugring"
+	"opencodex/execpolicy"
+	"opencodex/internal/jsonx"
+	"opencodex/internal/redact"
+)
+
+// RecordFile is the name of the log of decisions in the home folder. When it is
+// full it becomes RecordFile + ".1", in place of the one before.
+const RecordFile = "exec.jsonl"
+
+const (
+	maxRecordFile = 8 << 20
+	maxTarget     = 4 << 10
+	// maxRedacted bounds the work that a refused action can cause.
+	maxRedacted = 8 * maxTarget
+)
+
+// A Record is one line of RecordFile. Keys may be added, but never change.
+type Record struct {
+	Time      time.Time       `json:"time"`
+	Provider  string          `json:"provider"`
+	Exec      execpolicy.Kind `json:"exec"`
+	Decision  string          `json:"decision"`
+	Reason    string          `json:"reason"`
+	Target    string          `json:"target"`
+	Cwd       string          `json:"cwd,omitzero"`       // of a command
+	Truncated bool            `json:"truncated,omitzero"` // the target is longer
+}
+
+// record notes a decision and returns the one that stands: what cannot be recorded does not run.
+func (s *Session) record(a *execpolicy.Action, d execpolicy.Decision) execpolicy.Decision {
+	secrets := s.gate.secrets()
+	clean := func(text string) (string, bool) {
+		text, cutBefore := shorten(text, maxRedacted)
+		text, cutAfter := shorten(redact.Secrets(text, secrets), maxTarget)
+		return text, cutBefore || cutAfter
+	}
+	r := Record{
+		Time: time.Now().UTC().Truncate(time.Millisecond), Provider: s.turn.Provider,
+		Exec: a.Kind, Decision: d.Verdict.String(), Reason: d.Reason,
+	}
+	target := a.Path
+	switch {
+	case a.Kind == execpolicy.Fetch:
+		target = a.URL
+	case a.Kind == execpolicy.Stdin:
+		target = fmt.Sprintf("shell %d: %s", a.ShellID, a.Data)
+	case a.Kind.IsShell():
+		target = a.Command
+		r.Cwd, _ = clean(a.Path)
+	}
+	r.Target, r.Truncated = clean(target)
+	if err := s.gate.log.append(&r); err != nil && d.Verdict != execpolicy.Refused {
+		d = execpolicy.Refuse(RecordFile + " cannot be written; check the permissions and free space of opencodex's home folder")
+	}
+	s.gate.opts.Ring.Frame("cursor", "exec-decision",
+		debugring.Str("exec", string(a.Kind)), debugring.Str("decision", d.Verdict.String()), debugring.Str("reason", d.Reason))
+	return d
+}
+
+type recordFile struct {
+	mu   sync.Mutex
+	home string
+}
+
+// append opens the file each time, so that its owner may move or delete it.
+func (l *recordFile) append(r *Record) error {
+	line := append(jsonx.Marshal(r), '\n')
+	path := filepath.Join(l.home, RecordFile)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := os.MkdirAll(l.home, 0o700); err != nil {
+		return err
+	}
+	if info, err := os.Stat(path); err == nil && info.Size()+int64(len(line)) > maxRecordFile {
+		if err := os.Rename(path, path+".1"); err != nil {
+			return err
+		}
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(line)
+	return errors.Join(err, f.Close())
+}
