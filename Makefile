@@ -2,13 +2,17 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 CLIENTS := e2e/clients/node_modules/.package-lock.json
 LINT := go tool -modfile="$(CURDIR)/.ci/lint.mod" golangci-lint run
 
-.PHONY: build run test lint bench clients proto
+.PHONY: build run demo test lint bench clients proto
 
 build: need-go
 	go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/opencodex ./cmd/opencodex
 
 run: build
 	bin/opencodex start
+
+# Offline: the real binary against a scripted Cursor, in a scratch folder.
+demo: build
+	@go -C e2e run ./demo -binary "$(CURDIR)/bin/opencodex"
 
 # Some tests run the go command themselves, which the test cache cannot see through.
 test: need-go need-cc clients
