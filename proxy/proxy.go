@@ -4,6 +4,7 @@ package proxy
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/gorilla/mux"
 
@@ -52,6 +53,11 @@ func (s *server) guard(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+func callerOf(r *http.Request) turn.Caller {
+	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	return turn.Caller{Token: token}
 }
 
 func refuse(w http.ResponseWriter, status int, errorType, code, message string) {

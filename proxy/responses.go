@@ -14,6 +14,8 @@ func (s *server) responses(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
+	req.Annotate(r.Header.Get)
+	req.Caller = callerOf(r)
 	enc, events := responses.NewEncoder(req), s.Relay.Stream(r.Context(), &req.Request)
 	if req.Stream {
 		responsesDialect.stream(w, events, enc)
@@ -25,7 +27,7 @@ func (s *server) responses(w http.ResponseWriter, r *http.Request) {
 // compact serves the first form of remote compaction, whose answer is the new history.
 func (s *server) compact(w http.ResponseWriter, r *http.Request) {
 	if req, ok := responsesDialect.read(s, w, r); ok {
-		req.Compact = true
+		req.Compact, req.Caller = true, callerOf(r)
 		responsesDialect.whole(w, s.Relay.Stream(r.Context(), &req.Request), responses.NewEncoder(req).Compacted)
 	}
 }

@@ -28,6 +28,9 @@ type partialCall struct {
 }
 
 func (c *partialCall) extend(args jsonx.Args) {
+	if string(c.args) == "{}" && args != "" && args[0] == '{' {
+		c.args = c.args[:0] // that was a placeholder
+	}
 	c.args = append(c.args, args...)
 	for i := range len(args) {
 		switch b := args[i]; {

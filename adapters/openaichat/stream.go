@@ -92,6 +92,12 @@ func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Pr
 	c := &d.chunk
 	*c = chunk{Choices: c.Choices[:0]}
 	if err := jsonx.Decode(data, c); err != nil {
+		switch {
+		case d.reason != "": // the answer is whole; only its usage is lost
+			return out, upstream.Over, nil
+		case !bytes.ContainsAny(data, `{}"`): // a keep-alive word
+			return out, upstream.Running, nil
+		}
 		return out, upstream.Over, upstream.Unreadable(err)
 	}
 	if reportsError(c.Error) || c.Object == "error" {

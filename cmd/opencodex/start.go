@@ -21,7 +21,7 @@ func startCommand() *cobra.Command {
 		Example: "  opencodex start\n  opencodex start --port 8080",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			opts := app.Options{Version: version, Getenv: os.Getenv, Log: newLogger()}
+			opts := app.Options{Version: version, Getenv: os.Getenv, Environ: os.Environ(), Log: newLogger()}
 			opts.Frames = opts.Log // as log lines, so that stderr keeps one format
 			if cmd.Flags().Changed("port") {
 				opts.Port = new(int(port))

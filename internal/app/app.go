@@ -32,7 +32,8 @@ import (
 type Options struct {
 	Version string
 	Getenv  func(string) string
-	Port    *int // beats the config's; 0 picks a free one
+	Environ []string // what native exec passes on, less the secrets
+	Port    *int     // beats the config's; 0 picks a free one
 	Log     zerolog.Logger
 	Frames  io.Writer // gets a copy of each debug frame
 }
@@ -41,11 +42,11 @@ type Options struct {
 type App struct {
 	Store *config.Store
 
-	opts      Options
-	listener  net.Listener
-	handler   http.Handler
-	transport *http.Transport
-	started   time.Time
+	opts                   Options
+	listener               net.Listener
+	handler                http.Handler
+	transport, cleartextH2 *http.Transport
+	started                time.Time
 }
 
 // Listen loads the config and takes the port. Serve must follow.
@@ -70,7 +71,7 @@ func Listen(ctx context.Context, opts Options) (*App, error) {
 	for _, problem := range cfg.AllProblems() {
 		opts.Log.Warn().Err(problem).Msg("config")
 	}
-	a := &App{Store: store, opts: opts, listener: listener, transport: upstream.NewTransport(), started: time.Now()}
+	a := &App{Store: store, opts: opts, listener: listener, transport: upstream.NewTransport(), cleartextH2: upstream.NewH2CTransport(), started: time.Now()}
 	a.handler = a.routes(home)
 	return a, nil
 }
@@ -81,8 +82,11 @@ func (a *App) routes(home string) http.Handler {
 	if err != nil {
 		log.Warn().Err(err).Msg("the management API is off")
 	}
-	credentials := &credential.Source{Getenv: a.opts.Getenv}
-	wires := &wires{transport: a.transport, ring: ring, credentials: credentials}
+	credentials := &credential.Source{Getenv: a.opts.Getenv, Home: home, Transport: a.transport}
+	wires := &wires{
+		transport: a.transport, cleartextH2: a.cleartextH2, ring: ring, credentials: credentials, log: log,
+		gate: a.openGate(home, ring, token),
+	}
 	models := catalog.New(wires.discover)
 	turns := &relay.Relay{
 		Config: a.Store.Snapshot, Known: models.Known, Credentials: credentials, Adapter: wires.streamer, Ring: ring,
@@ -113,6 +117,7 @@ func (a *App) Serve(ctx context.Context) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer a.transport.CloseIdleConnections()
+	defer a.cleartextH2.CloseIdleConnections()
 	defer endTurns(nil)
 
 	background.Go(func() {

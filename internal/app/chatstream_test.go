@@ -14,15 +14,16 @@ import (
 func TestCallFragmentsFindTheirCall(t *testing.T) {
 	const a, b = `{"path":"a"}`, `{"path":"b"}`
 	for name, fragments := range map[string][]string{
-		"no index":           {chatCall("null", "c1", "read", `{"path":`), chatCall("null", "", "", `"a"}`), chatCall("null", "c2", "read", b)},
-		"no ids":             {chatCall("0", "", "read", a), chatCall("1", "", "read", b)},
-		"neither":            {chatCall("null", "", "read", a), chatCall("null", "", "read", b)},
-		"one index for both": {chatCall("0", "c1", "read", a), chatCall("0", "c2", "read", `{"path":`), chatCall("0", "", "", `"b"}`)},
-		"one id for both":    {chatCall("0", "c", "read", a), chatCall("1", "c", "read", ""), chatCall("1", "", "", b)},
-		"a late id":          {chatCall("0", "", "read", `{"path":`), chatCall("0", "c1", "read", `"a"}`), chatCall("1", "c2", "read", b)},
-		"a drifting index":   {chatCall("0", "c1", "read", `{"path":`), chatCall("1", "c1", "read", `"a"}`), chatCall("2", "c2", "read", b)},
-		"interleaved":        {chatCall("0", "c1", "read", `{"path":`), chatCall("1", "c2", "read", `{"path":`), chatCall("0", "", "", `"a"}`), chatCall("1", "", "", `"b"}`)},
-		"object arguments":   {chatDelta(`{"tool_calls":[{"id":"c1","function":{"name":"read","arguments":` + a + `}}]}`), chatCall("1", "c2", "read", b)},
+		"no index":            {chatCall("null", "c1", "read", `{"path":`), chatCall("null", "", "", `"a"}`), chatCall("null", "c2", "read", b)},
+		"no ids":              {chatCall("0", "", "read", a), chatCall("1", "", "read", b)},
+		"neither":             {chatCall("null", "", "read", a), chatCall("null", "", "read", b)},
+		"one index for both":  {chatCall("0", "c1", "read", a), chatCall("0", "c2", "read", `{"path":`), chatCall("0", "", "", `"b"}`)},
+		"one id for both":     {chatCall("0", "c", "read", a), chatCall("1", "c", "read", ""), chatCall("1", "", "", b)},
+		"a late id":           {chatCall("0", "", "read", `{"path":`), chatCall("0", "c1", "read", `"a"}`), chatCall("1", "c2", "read", b)},
+		"a drifting index":    {chatCall("0", "c1", "read", `{"path":`), chatCall("1", "c1", "read", `"a"}`), chatCall("2", "c2", "read", b)},
+		"interleaved":         {chatCall("0", "c1", "read", `{"path":`), chatCall("1", "c2", "read", `{"path":`), chatCall("0", "", "", `"a"}`), chatCall("1", "", "", `"b"}`)},
+		"a placeholder first": {chatCall("0", "c1", "read", "{}"), "ping", chatCall("0", "", "", a), chatCall("1", "c2", "read", b)},
+		"object arguments":    {chatDelta(`{"tool_calls":[{"id":"c1","function":{"name":"read","arguments":` + a + `}}]}`), chatCall("1", "c2", "read", b)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			up := fake.Chat(t, fake.Reply{Raw: events(append(fragments, chatFinish("tool_calls"))...)})

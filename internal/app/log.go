@@ -25,11 +25,16 @@ func logTurn(log zerolog.Logger, rec *relay.Record) {
 		line.Int64("firstOutputMs", rec.FirstOutput.Milliseconds()).
 			Int("inputTokens", rec.Usage.Input).Int("cachedTokens", rec.Usage.CacheRead).Int("outputTokens", rec.Usage.Output)
 	} else {
-		line.Str("error", string(rec.Err.Kind))
-		// These messages are the proxy's own. Others are a provider's, and may quote the prompt.
-		if k := rec.Err.Kind; k == turn.Misconfigured || k == turn.Unreachable || k == turn.TimedOut || k == turn.Unroutable {
-			line.Str("cause", rec.Err.Message)
-		}
+		describe(line, rec.Err)
 	}
 	line.Msg("turn")
+}
+
+// describe adds a failure to a line, with its message only if that is the proxy's own: a provider's may quote the prompt.
+func describe(line *zerolog.Event, err *turn.Error) *zerolog.Event {
+	line.Str("error", string(err.Kind))
+	if k := err.Kind; k == turn.Misconfigured || k == turn.Unreachable || k == turn.TimedOut {
+		line.Str("cause", err.Message)
+	}
+	return line
 }

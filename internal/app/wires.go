@@ -3,11 +3,16 @@ package app
 import (
 	"context"
 	"net/http"
+	"strings"
 
+	"github.com/rs/zerolog"
+
+	"opencodex/adapters/cursor"
 	"opencodex/adapters/openaichat"
 	"opencodex/debugring"
 	"opencodex/internal/config"
 	"opencodex/internal/credential"
+	"opencodex/internal/localexec"
 	"opencodex/internal/relay"
 	"opencodex/internal/turn"
 	"opencodex/internal/upstream"
@@ -18,6 +23,11 @@ type wires struct {
 	transport   http.RoundTripper
 	ring        *debugring.Ring
 	credentials *credential.Source
+	log         zerolog.Logger
+
+	cleartextH2  http.RoundTripper
+	gate         *localexec.Gate
+	cursorMemory cursor.Memory
 }
 
 type adapter interface {
@@ -27,8 +37,13 @@ type adapter interface {
 
 func (w *wires) streamer(at *relay.Attempt) (turn.Streamer, error) { return w.adapter(at) }
 
-func (w *wires) discover(ctx context.Context, cfg *config.Snapshot, p *config.Provider) ([]turn.ModelInfo, error) {
-	key, err := w.credentials.Key(p)
+func (w *wires) discover(ctx context.Context, cfg *config.Snapshot, p *config.Provider) (_ []turn.ModelInfo, err error) {
+	defer func() {
+		if err != nil {
+			describe(w.log.Warn().Str("provider", p.Name), turn.AsError(err)).Msg("cannot list models")
+		}
+	}()
+	key, err := w.credentials.Key(ctx, p, "")
 	if err != nil {
 		return nil, err
 	}
@@ -44,8 +59,11 @@ func (w *wires) adapter(at *relay.Attempt) (adapter, error) {
 		Transport: w.transport, BaseURL: at.Provider.BaseURL, Key: at.Key, Headers: at.Provider.Headers,
 		ConnectTimeout: at.Config.ConnectTimeout, StallTimeout: at.Config.StallTimeout,
 	}
-	if at.Adapter == config.AdapterOpenAIChat {
+	switch at.Adapter {
+	case config.AdapterOpenAIChat:
 		return w.chat(endpoint, at), nil
+	case config.AdapterCursor:
+		return w.cursor(endpoint, at), nil
 	}
 	return nil, turn.Errorf(turn.Misconfigured, "provider %q uses the %s adapter, which this version lacks; add a provider with the openai-chat adapter", at.Provider.Name, at.Adapter)
 }
@@ -70,4 +88,15 @@ func (w *wires) chat(endpoint *upstream.Endpoint, at *relay.Attempt) adapter {
 		a.Thinking = openaichat.GatewayObject
 	}
 	return a
+}
+
+func (w *wires) cursor(endpoint *upstream.Endpoint, at *relay.Attempt) adapter {
+	p := at.Provider
+	if strings.HasPrefix(strings.ToLower(p.BaseURL), "http:") && !p.WantsHTTP1() {
+		endpoint.Transport = w.cleartextH2
+	}
+	return &cursor.Adapter{
+		Endpoint: endpoint, HTTP1: p.WantsHTTP1(), ClientVersion: p.CursorClientVersion,
+		Provider: p.Name, Policy: p.ExecPolicy(), Gate: w.gate, Memory: &w.cursorMemory, Ring: w.ring,
+	}
 }

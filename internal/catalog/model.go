@@ -116,7 +116,8 @@ func merge(cfg *config.Snapshot, p *config.Provider, live []turn.ModelInfo) []Mo
 	}
 	for _, info := range live {
 		m := add(info.ID, false)
-		m.ContextWindow = cmp.Or(m.ContextWindow, info.ContextWindow)
+		m.ContextWindow, m.Efforts = cmp.Or(m.ContextWindow, info.ContextWindow), firstSet(m.Efforts, info.Efforts)
+		m.Images = m.Images && !info.NoImages
 	}
 	return models
 }

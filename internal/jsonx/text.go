@@ -44,6 +44,12 @@ func (t Text) String() string {
 	return string(plain)
 }
 
+// Cut splits the text at the first sep, which must be punctuation that JSON does not escape.
+func (t Text) Cut(sep string) (before, after Text, found bool) {
+	before.escaped, after.escaped, found = strings.Cut(t.escaped, sep)
+	return before, after, found
+}
+
 // Len is the size on the wire, in bytes.
 func (t Text) Len() int { return len(t.escaped) }
 

@@ -7,6 +7,7 @@ package relay
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"opencodex/debugring"
@@ -52,7 +53,7 @@ type Relay struct {
 // Stream implements turn.Streamer.
 func (r *Relay) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 	return func(yield func(turn.Event, error) bool) {
-		rec := &Record{Dialect: req.Dialect, RequestedModel: req.Model, Started: time.Now(), Err: turn.AsError(context.Canceled)}
+		rec := &Record{Dialect: req.Dialect, RequestedModel: fmt.Sprintf("%.200s", req.Model), Started: time.Now(), Err: turn.AsError(context.Canceled)}
 		defer func() {
 			rec.Duration = time.Since(rec.Started)
 			r.Ended(rec)
@@ -82,7 +83,7 @@ func (r *Relay) run(ctx context.Context, req *turn.Request, rec *Record) turn.St
 	p := target.Provider
 	rec.Provider, rec.Model = p.Name, target.Model
 	at := &Attempt{Config: cfg, Provider: p, Adapter: p.AdapterFor(target.Model), Model: catalog.Describe(cfg, p, target.Model)}
-	if at.Key, err = r.Credentials.Key(p); err != nil {
+	if at.Key, err = r.Credentials.Key(ctx, p, req.Caller.Token); err != nil {
 		return turn.Fail(err)
 	}
 	adapter, err := r.Adapter(at)

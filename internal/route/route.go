@@ -17,6 +17,8 @@ type Target struct {
 	Model    string // the provider's own id
 }
 
+const maxName = 512
+
 // Known returns the ids that a provider is known to serve.
 type Known func(*config.Snapshot, *config.Provider) []string
 
@@ -27,6 +29,9 @@ type router struct {
 
 // Resolve returns the target of a name. Its errors are *turn.Error.
 func Resolve(cfg *config.Snapshot, known Known, name string) (Target, error) {
+	if len(name) > maxName {
+		return Target{}, turn.Errorf(turn.Invalid, "the model's name is longer than %d bytes", maxName)
+	}
 	t, err := router{cfg, known}.resolve(name)
 	switch {
 	case err != nil:
@@ -86,7 +91,9 @@ func (r router) resolve(name string) (Target, error) {
 // takesVendorID reports whether vendor/model may go to the default provider.
 // Without this check a misspelt provider would send the prompt to the wrong one.
 func (r router) takesVendorID(p *config.Provider, name string) bool {
-	return len(p.Models) == 0 && !p.IsBuiltin() || slices.Contains(r.known(r.cfg, p), name)
+	known := r.known(r.cfg, p)
+	hasList := len(p.Models) > 0 || p.IsBuiltin() || slices.ContainsFunc(known, func(id string) bool { return id != p.DefaultModel })
+	return !hasList || slices.Contains(known, name)
 }
 
 // named finds a provider by its exact name, or by its alias in any letter case.

@@ -44,6 +44,7 @@ func (p *Prepared) lowerTools(req *Request) {
 		}
 	}
 	declare(req.Tools)
+	p.Listed = len(p.Tools)
 	for _, m := range req.Messages {
 		for _, part := range m.Parts {
 			if part.Result != nil {
@@ -112,7 +113,7 @@ func (p *Prepared) alias(name ToolName) string {
 		alias = name.Namespace + "__" + name.Name
 	}
 	for {
-		if _, taken := p.declared[alias]; !taken && legal(alias, maxToolName) {
+		if _, taken := p.declared[alias]; !taken && Legal(alias, maxToolName) {
 			break
 		}
 		p.note("tool-name")
@@ -133,7 +134,8 @@ func nameChar(r rune) bool {
 	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '_' || r == '-'
 }
 
-func legal(s string, limit int) bool {
+// Legal reports whether s is 1 to limit of [A-Za-z0-9_-], which every wire takes as a name or an id.
+func Legal(s string, limit int) bool {
 	return s != "" && len(s) <= limit && !strings.ContainsFunc(s, func(r rune) bool { return !nameChar(r) })
 }
 

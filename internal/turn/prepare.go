@@ -22,6 +22,8 @@ type Prepared struct {
 	Request
 	// Repairs names each kind of change that was needed, for debug frames.
 	Repairs []string
+	// Listed is how many of Tools the request listed; searches loaded the rest.
+	Listed int
 
 	rules    Rules
 	aliases  map[ToolName]string
@@ -35,6 +37,9 @@ func Prepare(req *Request, rules Rules) *Prepared {
 	p.Messages = p.repair(req.Messages)
 	return p
 }
+
+// Declared returns the client's own declaration of a prepared tool, or nil.
+func (p *Prepared) Declared(name string) *Tool { return p.declared[name] }
 
 func (p *Prepared) note(repair string) {
 	if !slices.Contains(p.Repairs, repair) {

@@ -98,7 +98,7 @@ func TestEveryToolGetsItsOwnLegalNameAndComesBack(t *testing.T) {
 	p := Prepare(&Request{Tools: tools, ToolChoice: ToolChoice{ChooseNamed, tools[1].ToolName}}, rules)
 	for i, tool := range tools {
 		alias := p.Tools[i].Name
-		if call, err := p.Restore("id", alias, ""); !legal(alias, 64) || err != nil || call.ToolName != tool.ToolName || call.Args != "{}" {
+		if call, err := p.Restore("id", alias, ""); !Legal(alias, 64) || err != nil || call.ToolName != tool.ToolName || call.Args != "{}" {
 			t.Errorf("%v went as %q and came back as %+v, %v", tool.ToolName, alias, call, err)
 		}
 	}

@@ -102,7 +102,7 @@ func (h *history) call(c *Call) *Call {
 // uniqueID depends only on the ids before it, so a longer history keeps the same ids.
 func (h *history) uniqueID(id string) string {
 	wire := id
-	for h.used[wire] > 0 || !legal(wire, h.rules.MaxCallID) {
+	for h.used[wire] > 0 || !Legal(wire, h.rules.MaxCallID) {
 		h.note("call-id")
 		h.used[wire]++
 		wire = "call_" + digest(wire+"\x00"+strconv.Itoa(h.used[wire]), 24)

@@ -7,6 +7,8 @@
 package turn
 
 import (
+	"strings"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"opencodex/internal/jsonx"
@@ -34,6 +36,7 @@ type Request struct {
 	TopP            *float64
 	Format          *Format
 	CacheKey        string
+	Priority        bool // the provider's faster tier
 
 	// Compact asks for a Summary event that can stand in for the history, and no answer.
 	Compact bool
@@ -102,6 +105,17 @@ type Media struct {
 	URL    jsonx.Text // a data: URL, or one that the provider fetches
 	Detail string
 	Name   string
+}
+
+// Inline splits a base64 data: URL. It reports false for any other.
+func (m *Media) Inline() (mimeType string, base64 jsonx.Text, ok bool) {
+	head, data, _ := m.URL.Cut(",")
+	mimeType, isData := strings.CutPrefix(head.String(), "data:")
+	if !isData || !strings.HasSuffix(mimeType, ";base64") {
+		return "", jsonx.Text{}, false
+	}
+	mimeType, _, _ = strings.Cut(mimeType, ";")
+	return mimeType, data, true
 }
 
 // A Result is what a call returned.

@@ -7,6 +7,7 @@ package responses
 import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
@@ -19,18 +20,20 @@ type Request struct {
 }
 
 type wireRequest struct {
-	Model              string     `json:"model"`
-	Stream             bool       `json:"stream"`
-	Instructions       jsonx.Text `json:"instructions"`
-	Input              input      `json:"input"`
-	PreviousResponseID string     `json:"previous_response_id"`
-	Tools              tools      `json:"tools"`
-	ToolChoice         toolChoice `json:"tool_choice"`
-	ParallelToolCalls  *bool      `json:"parallel_tool_calls"`
-	MaxOutputTokens    int        `json:"max_output_tokens"`
-	Temperature        *float64   `json:"temperature"`
-	TopP               *float64   `json:"top_p"`
-	PromptCacheKey     string     `json:"prompt_cache_key"`
+	Model              string         `json:"model"`
+	Stream             bool           `json:"stream"`
+	Instructions       jsonx.Text     `json:"instructions"`
+	Input              input          `json:"input"`
+	PreviousResponseID string         `json:"previous_response_id"`
+	Tools              tools          `json:"tools"`
+	ToolChoice         toolChoice     `json:"tool_choice"`
+	ParallelToolCalls  *bool          `json:"parallel_tool_calls"`
+	MaxOutputTokens    int            `json:"max_output_tokens"`
+	Temperature        *float64       `json:"temperature"`
+	TopP               *float64       `json:"top_p"`
+	PromptCacheKey     string         `json:"prompt_cache_key"`
+	ServiceTier        string         `json:"service_tier"`
+	ClientMetadata     jsontext.Value `json:"client_metadata"`
 	Reasoning          struct {
 		Effort turn.Effort `json:"effort"`
 	} `json:"reasoning"`
@@ -71,8 +74,10 @@ func Decode(body []byte) (*Request, error) {
 		Temperature:     wire.Temperature,
 		TopP:            wire.TopP,
 		CacheKey:        wire.PromptCacheKey,
+		Priority:        wire.ServiceTier == "priority",
 		Compact:         wire.Input.compact,
 	}}
+	req.Annotate(func(name string) string { return gjson.GetBytes(wire.ClientMetadata, name).Str })
 	if !wire.Instructions.IsZero() {
 		instructions := turn.Message{Role: turn.System, Parts: []turn.Part{{Text: wire.Instructions}}}
 		req.Messages = append([]turn.Message{instructions}, req.Messages...)
