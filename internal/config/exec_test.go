@@ -1,0 +1,63 @@
+package config
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const cursorOn = `{"providers":{"c":{"adapter":"cursor","nativeLocalExec":"on"}}}`
+
+func TestLivePolicyFollowsTheFileWithoutAWatcher(t *testing.T) {
+	s := open(t, cursorOn)
+	for edit, cause := range map[string]string{
+		cursorOn + ",":     "does not load",
+		`{"providers":{}}`: "not in config.json",
+		strings.Replace(cursorOn, `"on"`, `"on","nativeExecSandbox":{}`, 1): "no sandbox",
+		strings.Replace(cursorOn, `"on"`, `"on","Native_Exec_Box":{}`, 1):   "Native_Exec_Box",
+	} {
+		must(t, os.WriteFile(s.Path(), []byte(cursorOn), 0o600))
+		if !s.ExecPolicy("c").Runs() {
+			t.Fatal("the control does not run")
+		}
+		must(t, os.WriteFile(s.Path(), []byte(edit), 0o600))
+		if p := s.ExecPolicy("c"); p.Runs() || !strings.Contains(p.Cause, cause) {
+			t.Errorf("after %s: %+v, want the cause %q", edit, p, cause)
+		}
+	}
+}
+
+func TestOnChangeHearsOfSavesAndOfABrokenFile(t *testing.T) {
+	s := open(t, cursorOn)
+	var port int
+	var runs bool
+	s.OnChange(func(next *Snapshot) { port, runs = next.Port, s.ExecPolicy("c").Runs() })
+	must(t, set(s, "port", "7"))
+	if port != 7 || !runs {
+		t.Errorf("after a save: port %d, runs %v", port, runs)
+	}
+	must(t, os.WriteFile(s.Path(), []byte("{"), 0o600))
+	if s.reload(); port != 7 || runs {
+		t.Errorf("after a bad edit: port %d, runs %v", port, runs)
+	}
+}
+
+func TestCursorConnectionKeys(t *testing.T) {
+	for version, want := range map[string]bool{`null`: false, `"h2"`: false, `"h1"`: true, `"HTTP1.1"`: true} {
+		p := ParseProvider("c", []byte(`{"adapter":"cursor","upstreamHttpVersion":`+version+`}`))
+		if p.Problem != nil || p.BaseURL != CursorBaseURL || p.WantsHTTP1() != want {
+			t.Errorf("%s: problem %v, baseUrl %s, HTTP/1 %v", version, p.Problem, p.BaseURL, p.WantsHTTP1())
+		}
+	}
+}
+
+func TestSecretsAreLiteralsAndWhateverIsReferredTo(t *testing.T) {
+	s := open(t, `{"other":"x ${C} y","providers":{
+		"a":{"apiKey":"${A}","apiKeyPool":[{"key":"$B"},{"key":"pooled"}],"headers":{"X-Team-Token":"header","X-Title":"plain"}},
+		"b":{"apiKey":"literal","disabled":true}}}`)
+	got := s.Snapshot().Secrets(func(name string) string { return "of-" + name })
+	if slices.Sort(got); !slices.Equal(got, []string{"header", "literal", "of-A", "of-B", "of-C", "pooled"}) {
+		t.Errorf("secrets = %q", got)
+	}
+}
