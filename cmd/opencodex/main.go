@@ -29,7 +29,7 @@ func run() int {
 		SilenceErrors: true,
 	}
 	root.SetVersionTemplate("opencodex {{.Version}}\n")
-	root.AddCommand(startCommand())
+	root.AddCommand(startCommand(), loginCommand(), logoutCommand())
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "opencodex:", err)
 		return 1

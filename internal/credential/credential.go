@@ -1,8 +1,12 @@
-// Package credential finds the secret that a provider is called with.
+// Package credential finds the secret that a provider is called with, and keeps
+// the logins in auth.json. A file that does not load is never written over.
 // Its errors name what is missing and never hold a secret.
 package credential
 
 import (
+	"cmp"
+	"context"
+	"net/http"
 	"regexp"
 	"strings"
 	"unicode"
@@ -13,19 +17,52 @@ import (
 
 // A Source resolves providers' keys.
 type Source struct {
-	Getenv func(string) string
+	Getenv    func(string) string
+	Home      string            // the folder of auth.json
+	Transport http.RoundTripper // for renewing a login
 }
 
 var reference = regexp.MustCompile(`^\$(?:\{(\w+)\}|([A-Za-z_]\w*))$`)
 
 // Key returns the provider's key, which is empty for a provider that has none.
-func (s *Source) Key(p *config.Provider) (string, error) {
+// callerToken is the bearer of the client's request, if any.
+func (s *Source) Key(ctx context.Context, p *config.Provider, callerToken string) (string, error) {
+	switch {
+	case p.Adapter == config.AdapterCursor:
+		return s.cursorKey(ctx, p, callerToken)
+	case p.AuthMode == config.AuthOAuth:
+		return "", turn.Errorf(turn.Misconfigured, `provider %q uses an OAuth login, which is not supported for it; set "apiKey" and remove "authMode"`, p.Name)
+	}
+	return s.configured(p)
+}
+
+func (s *Source) cursorKey(ctx context.Context, p *config.Provider, callerToken string) (string, error) {
+	var lastResort string
+	if p.AuthMode != config.AuthOAuth {
+		if key, err := s.configured(p); key != "" || err != nil {
+			return key, err
+		}
+		// Any other bearer is a secret of ours or of another vendor, and not for Cursor to see.
+		if claimsOf(callerToken).Issuer == cursorIssuer {
+			return callerToken, nil
+		}
+		lastResort = strings.TrimSpace(s.Getenv("OPENCODEX_CURSOR_TEST_TOKEN"))
+	}
+	token, err := (&Cursor{Home: s.Home, BaseURL: p.BaseURL, Transport: s.Transport}).Token(ctx)
+	if err != nil {
+		return "", err
+	}
+	if token = cmp.Or(token, lastResort); token == "" {
+		return "", turn.Errorf(turn.Misconfigured, "provider %q has no login to Cursor; %s", p.Name, logInAgain)
+	}
+	return token, nil
+}
+
+// configured returns the key that config.json gives or refers to.
+func (s *Source) configured(p *config.Provider) (string, error) {
 	key := p.APIKey
 	if key == "" && len(p.APIKeyPool) > 0 {
 		key = p.APIKeyPool[0].Key
-	}
-	if p.AuthMode == config.AuthOAuth {
-		return "", turn.Errorf(turn.Misconfigured, `provider %q uses an OAuth login, which is not supported for it; set "apiKey" and remove "authMode"`, p.Name)
 	}
 	if strings.HasPrefix(key, "keychain:") {
 		return "", turn.Errorf(turn.Misconfigured, `the key of provider %q is a keychain reference, which is not supported; use a ${VARIABLE} instead`, p.Name)

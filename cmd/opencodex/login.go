@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"opencodex/internal/config"
+	"opencodex/internal/credential"
+	"opencodex/internal/jsonx"
+	"opencodex/internal/upstream"
+)
+
+func loginCommand() *cobra.Command {
+	return accountCommand("login", "Log in to your Cursor account", login)
+}
+
+func logoutCommand() *cobra.Command {
+	return accountCommand("logout", "Forget the stored Cursor login", logout)
+}
+
+func accountCommand(verb, short string, run func(ctx context.Context, out io.Writer, home string) error) *cobra.Command {
+	return &cobra.Command{
+		Use:       verb + " cursor",
+		Short:     short,
+		ValidArgs: []string{config.AdapterCursor},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !slices.Equal(args, cmd.ValidArgs) {
+				return fmt.Errorf("only Cursor has a login, other providers take an apiKey; run: opencodex %s cursor", verb)
+			}
+			home, err := config.Home(os.Getenv)
+			if err != nil {
+				return err
+			}
+			return run(cmd.Context(), cmd.OutOrStdout(), home)
+		},
+	}
+}
+
+func login(ctx context.Context, out io.Writer, home string) error {
+	store, err := config.Open(home)
+	if err != nil {
+		return err
+	}
+	account := &credential.Cursor{Home: home, BaseURL: credential.CursorBaseURL, Transport: upstream.NewTransport()}
+	if p := cursorProvider(store.Snapshot()); p != nil {
+		if p.Problem != nil {
+			return fmt.Errorf("in %s, %w", store.Path(), p.Problem)
+		}
+		account.BaseURL = p.BaseURL
+	}
+	err = account.Login(ctx, func(url string) {
+		fmt.Fprintf(out, "Open this page in a browser and confirm the login:\n\n  %s\n\nWaiting for Cursor...\n", url)
+	})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(out, "Logged in to Cursor.")
+	return offerCursor(out, store)
+}
+
+// cursorProvider returns the provider named cursor if it has that adapter, else the first that has, else nil.
+func cursorProvider(cfg *config.Snapshot) *config.Provider {
+	for _, p := range append([]*config.Provider{cfg.Provider(config.AdapterCursor)}, cfg.Providers...) {
+		if p != nil && p.Adapter == config.AdapterCursor {
+			return p
+		}
+	}
+	return nil
+}
+
+// offerCursor sees to it that a provider uses the login, or says what is in the way.
+func offerCursor(out io.Writer, store *config.Store) error {
+	const name = config.AdapterCursor
+	if p := cursorProvider(store.Snapshot()); p != nil {
+		if p.AuthMode != config.AuthOAuth && (p.APIKey != "" || len(p.APIKeyPool) > 0) {
+			fmt.Fprintf(out, "Provider %q still uses its apiKey. To use the login, give it \"authMode\": \"oauth\" in %s.\n", p.Name, store.Path())
+		}
+		return nil
+	}
+	entry := jsonx.Marshal(map[string]string{"adapter": name, "baseUrl": credential.CursorBaseURL, "authMode": config.AuthOAuth})
+	err := store.Update(func(doc *config.Document, _ *config.Snapshot) error {
+		providers, ok := doc.Object("providers")
+		if providers.Has(name) || !ok && doc.Has("providers") {
+			return fmt.Errorf("providers.%s cannot be added without replacing something; add this provider to %s yourself: %s", name, store.Path(), entry)
+		}
+		providers.Set(name, entry)
+		doc.Set("providers", providers.JSON())
+		return nil
+	})
+	if err == nil {
+		fmt.Fprintf(out, "Added the provider %q to %s. Try the model %s/auto.\n", name, store.Path(), name)
+	}
+	return err
+}
+
+func logout(ctx context.Context, out io.Writer, home string) error {
+	found, err := (&credential.Cursor{Home: home}).Logout(ctx)
+	switch {
+	case err != nil:
+		return err
+	case found:
+		fmt.Fprintln(out, "Removed the Cursor login from this machine. To end the session itself, use Cursor's dashboard.")
+	default:
+		fmt.Fprintln(out, "There was no Cursor login.")
+	}
+	return nil
+}

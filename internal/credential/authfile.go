@@ -1,0 +1,157 @@
+package credential
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/gofrs/flock"
+
+	"opencodex/internal/atomicfile"
+	"opencodex/internal/config"
+	"opencodex/internal/jsonx"
+	"opencodex/internal/turn"
+)
+
+// lockTimeout outlasts a refresh that uses all its tries.
+const lockTimeout = time.Minute
+
+// A login is one account's tokens.
+type login struct {
+	Access    string  `json:"access"`
+	Refresh   string  `json:"refresh"`
+	Expires   float64 `json:"expires"` // Unix milliseconds
+	AccountID string  `json:"accountId,omitzero"`
+}
+
+// An authFile is the path of auth.json, which holds an entry for each provider: either
+// {"activeAccountId", "accounts": [{"id", "credential"}]} or, in older files, a bare credential.
+type authFile string
+
+func (f authFile) read() (*config.Document, error) {
+	data, err := os.ReadFile(string(f))
+	if errors.Is(err, fs.ErrNotExist) {
+		return new(config.Document), nil
+	}
+	var doc *config.Document
+	if err == nil {
+		doc, err = config.ParseDocument(data)
+	}
+	if err != nil {
+		return nil, f.broken(err.Error())
+	}
+	return doc, nil
+}
+
+func (f authFile) broken(why string) error {
+	return turn.Errorf(turn.Misconfigured, "cannot load %s: %s; mend the file, or move it away and log in again", f, why)
+}
+
+// update lets edit change the file while all other writers wait. It saves only if edit reports a change.
+func (f authFile) update(ctx context.Context, edit func(*config.Document) (changed bool, err error)) error {
+	waiting, cancel := context.WithTimeout(ctx, lockTimeout)
+	defer cancel()
+	lock := flock.New(string(f) + ".lock") // a file of its own, because each save replaces auth.json
+	err := os.MkdirAll(filepath.Dir(string(f)), 0o700)
+	if err == nil {
+		_, err = lock.TryLockContext(waiting, 20*time.Millisecond)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
+	}
+	defer func() { _ = lock.Unlock() }()
+
+	doc, err := f.read()
+	if err != nil {
+		return err
+	}
+	if changed, err := edit(doc); err != nil || !changed {
+		return err
+	}
+	data := doc.JSON()
+	if err = data.Indent(jsontext.WithIndent("  ")); err == nil {
+		err = atomicfile.Write(string(f), append(data, '\n'), 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save %s: %w", f, err)
+	}
+	return nil
+}
+
+// An entry is one provider's part of the file. Edits keep the keys that they do not name.
+type entry struct {
+	doc      *config.Document
+	accounts []*config.Document
+	login    login // of the active account; zero if there is none
+}
+
+func (f authFile) entry(file *config.Document, provider string) (*entry, error) {
+	doc, ok := file.Object(provider)
+	e := &entry{doc: doc}
+	ok = ok || !file.Has(provider)
+	var accounts []jsontext.Value
+	ok = ok && (!doc.Has("accounts") || jsonx.Strict(doc.Get("accounts"), &accounts) == nil)
+	for _, raw := range accounts {
+		account, isObject := config.AsObject(raw)
+		e.accounts, ok = append(e.accounts, account), ok && isObject
+	}
+	if !ok || jsonx.Strict(e.credential().JSON(), &e.login) != nil {
+		return nil, f.broken(fmt.Sprintf("%q does not hold a login", provider))
+	}
+	return e, nil
+}
+
+func (e *entry) find(id string) int {
+	return slices.IndexFunc(e.accounts, func(account *config.Document) bool { return account.Text("id") == id })
+}
+
+func (e *entry) active() *config.Document {
+	return e.accounts[max(e.find(e.doc.Text("activeAccountId")), 0)]
+}
+
+func (e *entry) credential() *config.Document {
+	if len(e.accounts) == 0 {
+		return e.doc
+	}
+	credential, _ := e.active().Object("credential")
+	return credential
+}
+
+// activate makes the account with this id the active one, and adds it if it is new.
+// A bare credential is dropped: the new login replaces it.
+func (e *entry) activate(id string) {
+	for _, key := range []string{"access", "refresh", "expires", "accountId"} {
+		e.doc.Delete(key)
+	}
+	e.doc.Set("activeAccountId", jsonx.Marshal(id))
+	if e.find(id) < 0 {
+		account := new(config.Document)
+		account.Set("id", jsonx.Marshal(id))
+		e.accounts = append(e.accounts, account)
+	}
+}
+
+// with returns the entry as JSON, with l as the login of its active account.
+func (e *entry) with(l login) jsontext.Value {
+	credential := e.credential()
+	fields, _ := config.AsObject(jsonx.Marshal(l))
+	for key, value := range fields.All() {
+		credential.Set(key, value)
+	}
+	if len(e.accounts) > 0 {
+		e.active().Set("credential", credential.JSON())
+		e.active().Delete("needsReauth")
+		var accounts []jsontext.Value
+		for _, account := range e.accounts {
+			accounts = append(accounts, account.JSON())
+		}
+		e.doc.Set("accounts", jsonx.Marshal(accounts))
+	}
+	return e.doc.JSON()
+}

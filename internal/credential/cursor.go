@@ -1,0 +1,253 @@
+package credential
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	mathrand "math/rand/v2"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"opencodex/internal/config"
+	"opencodex/internal/jsonx"
+	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
+)
+
+// CursorBaseURL is where Cursor's API is, unless a provider says otherwise.
+const CursorBaseURL = "https://api2.cursor.sh"
+
+const (
+	cursorEntry  = "cursor" // in auth.json, whatever the provider is named
+	cursorIssuer = "https://authentication.cursor.sh"
+	logInAgain   = "run `opencodex login cursor`"
+
+	callTimeout  = 15 * time.Second
+	maxPolls     = 150
+	refreshTries = 3
+	refreshEarly = time.Minute
+)
+
+// Cursor is the user's login to Cursor, kept in auth.json.
+type Cursor struct {
+	Home      string
+	BaseURL   string
+	Transport http.RoundTripper
+
+	sleep func(context.Context, time.Duration) error // set by tests
+}
+
+func (c *Cursor) file() authFile { return authFile(filepath.Join(c.Home, "auth.json")) }
+
+func (c *Cursor) wait(ctx context.Context, d time.Duration) error {
+	if c.sleep != nil {
+		return c.sleep(ctx, d)
+	}
+	return upstream.Sleep(ctx, d)
+}
+
+func (c *Cursor) stored() (login, error) {
+	doc, err := c.file().read()
+	if err != nil {
+		return login{}, err
+	}
+	e, err := c.file().entry(doc, cursorEntry)
+	if err != nil {
+		return login{}, err
+	}
+	return e.login, nil
+}
+
+// Login passes show the page that the user must open, waits until they have agreed there, and stores the tokens.
+func (c *Cursor) Login(ctx context.Context, show func(url string)) error {
+	// What would fail at the end fails before the user has gone to any trouble.
+	if _, err := c.stored(); err != nil {
+		return err
+	}
+	if err := upstream.RequireTLS(c.BaseURL, "a Cursor login"); err != nil {
+		return err
+	}
+	var secret [96]byte
+	_, _ = rand.Read(secret[:]) // never fails
+	verifier, id := base64.RawURLEncoding.EncodeToString(secret[:]), turn.NewUUID()
+	challenge := sha256.Sum256([]byte(verifier))
+	show("https://cursor.com/loginDeepControl?challenge=" + base64.RawURLEncoding.EncodeToString(challenge[:]) +
+		"&uuid=" + id + "&mode=login&redirectTarget=cli")
+
+	l, err := c.poll(ctx, id, verifier)
+	if err != nil {
+		return fmt.Errorf("the login to Cursor failed: %w; to try again, %s", err, logInAgain)
+	}
+	return c.file().update(ctx, func(doc *config.Document) (bool, error) {
+		e, err := c.file().entry(doc, cursorEntry)
+		if err != nil {
+			return false, err
+		}
+		// The same account may be stored under an id that is not its own.
+		account := cmp.Or(l.AccountID, "default")
+		for _, known := range e.accounts {
+			if credential, _ := known.Object("credential"); credential.Text("accountId") == account {
+				account = known.Text("id")
+			}
+		}
+		e.activate(account)
+		doc.Set(cursorEntry, e.with(l))
+		return true, nil
+	})
+}
+
+func (c *Cursor) poll(ctx context.Context, id, verifier string) (login, error) {
+	delay, failures := time.Second, 0
+	for range maxPolls {
+		if err := c.wait(ctx, delay); err != nil {
+			return login{}, err
+		}
+		delay = min(delay*6/5, 10*time.Second)
+		l, err := c.fetch(ctx, http.MethodGet, "/auth/poll?uuid="+id+"&verifier="+verifier, verifier)
+		if err == nil && l.Refresh == "" {
+			err = errors.New("the answer has no refresh token")
+		}
+		switch {
+		case err == nil:
+			return l, nil
+		case hasStatus(err, http.StatusNotFound): // the user has not agreed yet
+			failures = 0
+		case failures == 2, hasStatus(err, http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusGone):
+			return login{}, err
+		default:
+			failures++
+		}
+	}
+	return login{}, errors.New("nobody confirmed it in time")
+}
+
+// Logout forgets every Cursor account, and reports whether there was one. It does not tell Cursor.
+func (c *Cursor) Logout(ctx context.Context) (found bool, err error) {
+	if doc, err := c.file().read(); err != nil || !doc.Has(cursorEntry) {
+		return false, err
+	}
+	return true, c.file().update(ctx, func(doc *config.Document) (bool, error) {
+		doc.Delete(cursorEntry)
+		return true, nil
+	})
+}
+
+func (l login) due() bool {
+	return l.Access != "" && l.Expires <= float64(time.Now().Add(refreshEarly).UnixMilli())
+}
+
+// Token returns the stored access token, refreshed if need be, or "" if nobody is logged in.
+// Of all callers in all processes one refreshes, and the rest use its result.
+func (c *Cursor) Token(ctx context.Context) (string, error) {
+	l, err := c.stored()
+	if err != nil || l.Access == "" {
+		return "", err
+	}
+	if err = upstream.RequireTLS(c.BaseURL, "a Cursor login"); err == nil && l.due() {
+		err = c.file().update(ctx, func(doc *config.Document) (bool, error) {
+			e, err := c.file().entry(doc, cursorEntry)
+			if err != nil {
+				return false, err
+			}
+			if l = e.login; !l.due() {
+				return false, nil
+			}
+			if l, err = c.refresh(ctx, l); err != nil {
+				return false, err
+			}
+			doc.Set(cursorEntry, e.with(l))
+			return true, nil
+		})
+	}
+	if err != nil {
+		return "", err
+	}
+	return l.Access, nil
+}
+
+func (c *Cursor) refresh(ctx context.Context, old login) (login, error) {
+	if old.Refresh == "" {
+		return login{}, turn.Errorf(turn.Unauthorized, "the login to Cursor has expired; %s", logInAgain)
+	}
+	for try := 1; ; try++ {
+		// A try runs to its end: Cursor may have replaced the refresh token already.
+		l, err := c.fetch(context.WithoutCancel(ctx), http.MethodPost, "/auth/exchange_user_api_key", old.Refresh)
+		switch {
+		case err == nil:
+			l.Refresh = cmp.Or(l.Refresh, old.Refresh)
+			return l, nil
+		case !hasStatus(err, http.StatusTooManyRequests, http.StatusInternalServerError,
+			http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout): // a network failure has one of these
+			return login{}, turn.Errorf(turn.Unauthorized, "cannot renew the login to Cursor: %v; %s", err, logInAgain)
+		case try == refreshTries:
+			return login{}, turn.Errorf(turn.Upstream, "cannot renew the login to Cursor: %v; try again later", err)
+		}
+		if err := c.wait(ctx, time.Duration(try)*(240*time.Millisecond+mathrand.N(120*time.Millisecond))); err != nil {
+			return login{}, err
+		}
+	}
+}
+
+func hasStatus(err error, statuses ...int) bool {
+	failure, ok := errors.AsType[*turn.Error](err)
+	return ok && slices.Contains(statuses, failure.HTTPStatus())
+}
+
+// fetch asks for tokens. A POST carries secret as its bearer, a GET has it in path, and no error holds it.
+func (c *Cursor) fetch(ctx context.Context, method, path, secret string) (login, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, turn.Errorf(turn.TimedOut, "no answer within %v", callTimeout))
+	defer cancel()
+	endpoint := &upstream.Endpoint{Transport: c.Transport, Key: secret, ConnectTimeout: 2 * callTimeout, StallTimeout: 2 * callTimeout}
+	address := strings.TrimRight(c.BaseURL, "/") + path
+	var resp *upstream.Response
+	var err error
+	if method == http.MethodPost {
+		resp, err = endpoint.Post(ctx, address, endpoint.Bearer(), []byte("{}"))
+	} else {
+		resp, err = endpoint.Do(ctx, method, address, http.Header{}, nil)
+	}
+	if err != nil {
+		return login{}, err
+	}
+	defer resp.Close()
+	body, err := io.ReadAll(io.LimitReader(resp, 1<<20))
+	if err != nil {
+		return login{}, err
+	}
+	var answer struct {
+		Access  string `json:"accessToken"`
+		Refresh string `json:"refreshToken"`
+	}
+	if jsonx.Decode(body, &answer) != nil || answer.Access == "" {
+		return login{}, errors.New("the answer has no access token")
+	}
+	claims, expires := claimsOf(answer.Access), time.Now().Add(time.Hour)
+	if claims.Expires > 0 {
+		expires = time.Unix(int64(claims.Expires), 0).Add(-5 * time.Minute)
+	}
+	return login{Access: answer.Access, Refresh: answer.Refresh, Expires: float64(expires.UnixMilli()), AccountID: claims.Subject}, nil
+}
+
+type claims struct {
+	Issuer  string  `json:"iss"`
+	Subject string  `json:"sub"`
+	Expires float64 `json:"exp"`
+}
+
+// claimsOf reads a JWT without checking its signature, which is Cursor's business. Anything else has no claims.
+func claimsOf(token string) (c claims) {
+	if parts := strings.SplitN(token, ".", 4); len(parts) == 3 {
+		if payload, err := base64.RawURLEncoding.DecodeString(parts[1]); err != nil || jsonx.Decode(payload, &c) != nil {
+			return claims{}
+		}
+	}
+	return c
+}
