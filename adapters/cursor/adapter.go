@@ -12,6 +12,7 @@ package cursor
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"opencodex/adapters/cursor/connect"
@@ -47,12 +48,19 @@ func (a *Adapter) client() *connect.Client {
 	return &connect.Client{Endpoint: &endpoint, Ring: a.Ring, HTTP1: a.HTTP1, Version: a.ClientVersion}
 }
 
-// Models returns the models that the account can use, or all that are known if Cursor does not say.
+// Models returns the known models. If Cursor says which ones the account can use, the others are marked.
 func (a *Adapter) Models(ctx context.Context) ([]turn.ModelInfo, error) {
 	if live, err := a.client().UsableModels(ctx); err == nil {
 		a.Memory.setWireIDs(a.Provider, live)
 	}
-	return modelid.List(a.Memory.wireIDs(a.Provider)), nil
+	models := modelid.List(a.Memory.wireIDs(a.Provider))
+	for _, known := range modelid.List(nil) {
+		if !slices.ContainsFunc(models, func(m turn.ModelInfo) bool { return m.ID == known.ID }) {
+			known.Unavailable = true
+			models = append(models, known)
+		}
+	}
+	return models, nil
 }
 
 // Stream implements turn.Streamer.

@@ -117,7 +117,7 @@ func merge(cfg *config.Snapshot, p *config.Provider, live []turn.ModelInfo) []Mo
 	for _, info := range live {
 		m := add(info.ID, false)
 		m.ContextWindow, m.Efforts = cmp.Or(m.ContextWindow, info.ContextWindow), firstSet(m.Efforts, info.Efforts)
-		m.Images = m.Images && !info.NoImages
+		m.Images, m.Hidden = m.Images && !info.NoImages, m.Hidden || info.Unavailable
 	}
 	return models
 }

@@ -6,4 +6,5 @@ type ModelInfo struct {
 	ContextWindow int      // 0 if it does not say
 	Efforts       []string // from least to most; nil if it does not say
 	NoImages      bool
+	Unavailable   bool // the provider has it, but not for this account
 }
