@@ -76,8 +76,7 @@ func (c *client) run(t *testing.T, url string) {
 	transport := &http.Transport{Protocols: new(http.Protocols)}
 	transport.Protocols.SetUnencryptedHTTP2(true)
 	conn := connect.NewClient[agentpb.AgentClientMessage, agentpb.AgentServerMessage](&http.Client{Transport: transport}, url+runPath).CallBidiStream(t.Context())
-	defer conn.CloseResponse()
-	defer conn.CloseRequest()
+	defer func() { _, _ = conn.CloseRequest(), conn.CloseResponse() }()
 	for name := range c.header {
 		conn.RequestHeader().Set(name, c.header.Get(name))
 	}

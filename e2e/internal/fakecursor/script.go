@@ -162,7 +162,9 @@ func (r *Run) Call(calls ...fake.Call) {
 		calls[i].Name = r.Tools[at].Name
 		announced := fake.Call{ID: c.ID, Name: calls[i].Name}
 		r.CallUpdate("toolCallStarted", announced, nil)
-		r.CallUpdate("partialToolCall", announced, Object{"argsTextDelta": prefix(c.Args)})
+		for _, text := range []string{prefix(c.Args), c.Args} {
+			r.CallUpdate("partialToolCall", announced, Object{"argsTextDelta": text})
+		}
 	}
 	for _, c := range calls {
 		r.Invoke(McpArgs(c))

@@ -69,7 +69,7 @@ func Start(report func(fault error)) *Server {
 	mux.HandleFunc("POST "+runPath, s.serveRun)
 	mux.Handle("POST "+modelsPath, connect.NewUnaryHandler(modelsPath, s.serveModels))
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		s.fault("no route for %s %s", r.Method, r.URL.Path)
+		_ = s.fault("no route for %s %s", r.Method, r.URL.Path) // the refusal is a plain 404
 		http.NotFound(w, r)
 	})
 	s.http = httptest.NewUnstartedServer(mux)
