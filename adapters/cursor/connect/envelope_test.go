@@ -26,7 +26,7 @@ func envelope(flags byte, payload string) string {
 func zipped(s string) string {
 	var buf bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&buf, gzip.BestSpeed)
-	io.WriteString(w, s)
+	_, _ = io.WriteString(w, s)
 	w.Close()
 	return buf.String()
 }

@@ -44,7 +44,7 @@ func question(size int) string {
 }
 
 func say(w http.ResponseWriter, s string) {
-	io.WriteString(w, s)
+	_, _ = io.WriteString(w, s)
 	w.(http.Flusher).Flush()
 }
 
@@ -287,7 +287,7 @@ func TestSilentServerTimesOut(t *testing.T) {
 
 func TestRefusedAppendFailsTheStream(t *testing.T) {
 	client := serve(t, true, func(w http.ResponseWriter, r *http.Request) {
-		if io.Copy(io.Discard, r.Body); r.URL.Path == appendPath {
+		if _, _ = io.Copy(io.Discard, r.Body); r.URL.Path == appendPath {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
@@ -367,7 +367,7 @@ func TestUsableModels(t *testing.T) {
 				panic(http.ErrAbortHandler)
 			}
 			w.WriteHeader(max(c.status, 200))
-			w.Write(c.body)
+			_, _ = w.Write(c.body)
 		})
 		ids, err := client.UsableModels(t.Context())
 		if len(ids) != c.ids || int(calls.Load()) != c.calls || (err == nil) != (c.ids > 0) || err == nil && ids[499] != "m499" {

@@ -88,9 +88,18 @@ func TestEveryListedModelSurvivesItsOwnWireID(t *testing.T) {
 }
 
 func TestListKeepsRoutersAndWhatTheAccountHas(t *testing.T) {
-	got := fmt.Sprint(List([]string{"gpt-5.6-luna-high", "gpt-5.6-luna-low", "composer-2.5", "gpt-5.1-codex-max-low"}))
-	want := "[{auto 128000 [] true} {auto-cost 128000 [] true} {auto-balance 128000 [] true} {auto-intelligence 128000 [] true} " +
-		"{composer-2.5 200000 [] true} {gpt-5.1-codex-max 272000 [low] false} {gpt-5.6-luna 1000000 [low high] false}]"
+	var got string
+	for _, m := range List([]string{"gpt-5.6-luna-high", "gpt-5.6-luna-low", "composer-2.5", "gpt-5.1-codex-max-low"}) {
+		got += fmt.Sprintln(m.ID, m.ContextWindow, m.Efforts, m.NoImages)
+	}
+	const want = `auto 128000 [] true
+auto-cost 128000 [] true
+auto-balance 128000 [] true
+auto-intelligence 128000 [] true
+composer-2.5 200000 [] true
+gpt-5.1-codex-max 272000 [low] false
+gpt-5.6-luna 1000000 [low high] false
+`
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
