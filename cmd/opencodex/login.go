@@ -46,7 +46,7 @@ func login(ctx context.Context, out io.Writer, home string) error {
 	if err != nil {
 		return err
 	}
-	account := &credential.Cursor{Home: home, BaseURL: credential.CursorBaseURL, Transport: upstream.NewTransport()}
+	account := &credential.Cursor{Home: home, BaseURL: config.CursorBaseURL, Transport: upstream.NewTransport()}
 	if p := cursorProvider(store.Snapshot()); p != nil {
 		if p.Problem != nil {
 			return fmt.Errorf("in %s, %w", store.Path(), p.Problem)
@@ -82,7 +82,7 @@ func offerCursor(out io.Writer, store *config.Store) error {
 		}
 		return nil
 	}
-	entry := jsonx.Marshal(map[string]string{"adapter": name, "baseUrl": credential.CursorBaseURL, "authMode": config.AuthOAuth})
+	entry := jsonx.Marshal(map[string]string{"adapter": name, "baseUrl": config.CursorBaseURL, "authMode": config.AuthOAuth})
 	err := store.Update(func(doc *config.Document, _ *config.Snapshot) error {
 		providers, ok := doc.Object("providers")
 		if providers.Has(name) || !ok && doc.Has("providers") {

@@ -22,9 +22,6 @@ import (
 	"opencodex/internal/upstream"
 )
 
-// CursorBaseURL is where Cursor's API is, unless a provider says otherwise.
-const CursorBaseURL = "https://api2.cursor.sh"
-
 const (
 	cursorEntry  = "cursor" // in auth.json, whatever the provider is named
 	cursorIssuer = "https://authentication.cursor.sh"
