@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"encoding/base64"
 	"image"
-	_ "image/gif" // the formats that clients send
+	_ "image/gif" // clients send it
 	"image/jpeg"
-	_ "image/png"
+	_ "image/png" // clients send it
 	"slices"
 
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // clients send it
 
 	"opencodex/adapters/cursor/agentpb"
 	"opencodex/internal/turn"
