@@ -1,10 +1,10 @@
 package proxy
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -16,50 +16,36 @@ import (
 
 const (
 	bodyTimeout = 5 * time.Minute
+	// maxReserved is the most that a stated length reserves before the bytes come.
+	maxReserved = 8 << 20
 	// maxZstdWindow bounds the memory that a frame's header can ask for.
 	maxZstdWindow = 32 << 20
 )
 
 // readBody reads the request's body, decompressed, refusing one of more than limit bytes.
-func (b *buffer) readBody(w http.ResponseWriter, r *http.Request, limit int64) error {
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
 	tooLarge := func() error {
 		return turn.Errorf(turn.TooLarge, "the request is larger than %d bytes (maxInboundBodyBytes)", limit)
 	}
 	if r.ContentLength > limit {
-		return tooLarge()
+		return nil, tooLarge()
 	}
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout)) // fails only on a connection that has closed
+	buf := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxReserved)+bytes.MinRead))
 	body, err := decompressed(http.MaxBytesReader(w, r.Body, limit), r.Header.Get("Content-Encoding"))
 	if err == nil {
 		defer body.Close()
-		b.bytes = slices.Grow(b.bytes, int(min(max(r.ContentLength, 0), maxPooled))+1)
-		err = b.fill(http.MaxBytesReader(w, body, limit))
+		_, err = buf.ReadFrom(http.MaxBytesReader(w, body, limit))
 	}
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return tooLarge()
+		return nil, tooLarge()
 	}
 	if err != nil {
-		return turn.Errorf(turn.Invalid, "cannot read the request body: %v", err)
+		return nil, turn.Errorf(turn.Invalid, "cannot read the request body: %v", err)
 	}
 	_ = control.SetReadDeadline(time.Time{})
-	return nil
-}
-
-func (b *buffer) fill(src io.Reader) error {
-	for {
-		if len(b.bytes) == cap(b.bytes) {
-			b.bytes = slices.Grow(b.bytes, max(len(b.bytes), 32<<10))
-		}
-		n, err := src.Read(b.bytes[len(b.bytes):cap(b.bytes)])
-		b.bytes = b.bytes[:len(b.bytes)+n]
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-	}
+	return buf.Bytes(), nil
 }
 
 func decompressed(body io.Reader, encoding string) (io.ReadCloser, error) {

@@ -1,10 +1,13 @@
 package proxy
 
 import (
+	"maps"
 	"net/http"
 	"strconv"
+	"sync"
 
 	"opencodex/internal/jsonx"
+	"opencodex/internal/sse"
 	"opencodex/internal/turn"
 )
 
@@ -17,11 +20,9 @@ type dialect[R any] struct {
 
 // read decodes the request, or answers it with the reason why not.
 func (d dialect[R]) read(s *server, w http.ResponseWriter, r *http.Request) (req R, ok bool) {
-	buf := bodyBuffers.take()
-	defer bodyBuffers.release(buf)
-	err := buf.readBody(w, r, s.Config().MaxInboundBodyBytes)
+	body, err := readBody(w, r, s.Config().MaxInboundBodyBytes)
 	if err == nil {
-		req, err = d.decode(buf.bytes)
+		req, err = d.decode(body)
 	}
 	if err != nil {
 		s.Rejected(d.name, turn.AsError(err))
@@ -47,13 +48,14 @@ func (d dialect[R]) fail(w http.ResponseWriter, err error) {
 
 // stream answers with server-sent events.
 func (d dialect[R]) stream(w http.ResponseWriter, events turn.Stream, enc encoder) {
-	buf := eventBuffers.take()
-	conn := &eventStream{w: w, control: http.NewResponseController(w)}
-	conn.Buf = buf.bytes
-	d.fail(w, stream(conn, enc, events))
-	buf.bytes = conn.Buf
-	eventBuffers.release(buf)
+	buf, _ := eventBuffers.Get().(*sse.Buffer)
+	d.fail(w, stream(&eventStream{Buffer: buf, w: w, control: http.NewResponseController(w)}, enc, events))
+	if len(buf.Buf) == 0 && cap(buf.Buf) <= 4*flushAt {
+		eventBuffers.Put(buf)
+	}
 }
+
+var eventBuffers = sync.Pool{New: func() any { return new(sse.Buffer) }}
 
 // whole answers with the collected stream.
 func (d dialect[R]) whole(w http.ResponseWriter, events turn.Stream, encode func(*turn.Reply) []byte) {
@@ -62,6 +64,7 @@ func (d dialect[R]) whole(w http.ResponseWriter, events turn.Stream, encode func
 		d.fail(w, err)
 		return
 	}
+	maps.Copy(w.Header(), reply.Header)
 	allowWrite(http.NewResponseController(w))
 	jsonx.WriteRaw(w, http.StatusOK, encode(reply))
 }

@@ -32,9 +32,9 @@ type server struct{ Options }
 func New(opts Options) http.Handler {
 	s := &server{opts}
 	router := mux.NewRouter()
-	router.HandleFunc("/v1/responses", s.responses).Methods(http.MethodPost)
-	router.HandleFunc("/v1/responses", s.upgrade).Methods(http.MethodGet).HeadersRegexp("Upgrade", "(?i)websocket")
-	router.HandleFunc("/v1/responses/compact", s.compact).Methods(http.MethodPost)
+	s.routeResponses(router)
+	s.routeMessages(router)
+	s.routeChat(router)
 	router.HandleFunc("/v1/models", s.models).Methods(http.MethodGet)
 	router.NotFoundHandler = http.HandlerFunc(notFound)
 	router.MethodNotAllowedHandler = router.NotFoundHandler
@@ -57,7 +57,7 @@ func (s *server) guard(next http.Handler) http.Handler {
 
 func callerOf(r *http.Request) turn.Caller {
 	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	return turn.Caller{Token: token}
+	return turn.Caller{Token: token, Header: r.Header}
 }
 
 func refuse(w http.ResponseWriter, status int, errorType, code, message string) {

@@ -3,11 +3,19 @@ package proxy
 import (
 	"net/http"
 
+	"github.com/gorilla/mux"
+
 	"opencodex/internal/dialect/responses"
 	"opencodex/internal/turn"
 )
 
 var responsesDialect = dialect[*responses.Request]{turn.Responses, responses.Decode, responses.ErrorBody}
+
+func (s *server) routeResponses(router *mux.Router) {
+	router.HandleFunc("/v1/responses", s.responses).Methods(http.MethodPost)
+	router.HandleFunc("/v1/responses", s.upgrade).Methods(http.MethodGet).HeadersRegexp("Upgrade", "(?i)websocket")
+	router.HandleFunc("/v1/responses/compact", s.compact).Methods(http.MethodPost)
+}
 
 func (s *server) responses(w http.ResponseWriter, r *http.Request) {
 	req, ok := responsesDialect.read(s, w, r)

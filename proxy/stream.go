@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"maps"
 	"net/http"
 	"sync"
 	"time"
@@ -23,7 +24,9 @@ const (
 
 // An encoder writes one streamed answer in a dialect.
 type encoder interface {
-	Start(sse.Sink)
+	// Start opens the answer. It sees the event that Write gets next, or a Pause if
+	// the head could be held no longer: a Raw event brings its own opening.
+	Start(sse.Sink, turn.Event)
 	Write(sse.Sink, turn.Event)
 	KeepAlive(sse.Sink)
 	Fail(sse.Sink, *turn.Error)
@@ -32,6 +35,7 @@ type encoder interface {
 // A connection buffers events and sends them to the client.
 type connection interface {
 	sse.Sink
+	head(http.Header)
 	buffered() int
 	flush() error
 }
@@ -67,11 +71,11 @@ type sender struct {
 	over    bool
 }
 
-func (s *sender) start() {
+func (s *sender) start(first turn.Event) {
 	if !s.started {
 		s.started = true
 		s.timer.Reset(keepAliveEvery)
-		s.enc.Start(s.conn)
+		s.enc.Start(s.conn, first)
 	}
 }
 
@@ -85,8 +89,11 @@ func (s *sender) flush() {
 func (s *sender) send(ev turn.Event) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if ev.Kind != turn.Pause && !s.over {
-		s.start()
+	if ev.Kind == turn.Head && !s.started {
+		s.conn.head(ev.Header)
+	}
+	if ev.Kind.Output() && !s.over {
+		s.start(ev)
 		s.enc.Write(s.conn, ev)
 		s.over = ev.Kind == turn.Finish
 	}
@@ -114,7 +121,7 @@ func (s *sender) keepAlive() {
 	if s.over {
 		return
 	}
-	if s.start(); !s.sent {
+	if s.start(turn.Event{}); !s.sent {
 		s.enc.KeepAlive(s.conn)
 		s.flush()
 	}
@@ -131,11 +138,13 @@ func (s *sender) stop() {
 
 // eventStream is a connection over server-sent events.
 type eventStream struct {
-	sse.Buffer
+	*sse.Buffer
 	w       http.ResponseWriter
 	control *http.ResponseController
 	opened  bool
 }
+
+func (s *eventStream) head(h http.Header) { maps.Copy(s.w.Header(), h) }
 
 func (s *eventStream) buffered() int { return len(s.Buf) }
 

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -19,6 +20,8 @@ type recorder struct {
 	began   time.Time
 	flushes []string
 }
+
+func (*recorder) head(http.Header) {}
 
 func (r *recorder) buffered() int { return len(r.Buf) }
 

@@ -63,6 +63,9 @@ func (r *run) mcpCall(execID uint32, args *agentpb.McpArgs) *agentpb.McpResult {
 		missing := &agentpb.McpToolNotFound{Name: toolNameOf(args), AvailableTools: r.prompt.tools.names()}
 		return &agentpb.McpResult{Kind: &agentpb.McpResult_ToolNotFound{ToolNotFound: missing}}
 	}
+	if call.argsText == "{" { // all that was shown of no arguments
+		call.argsText = ""
+	}
 	r.calls.finish(call)
 	return nil
 }

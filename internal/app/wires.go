@@ -3,12 +3,10 @@ package app
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"github.com/rs/zerolog"
 
 	"opencodex/adapters/cursor"
-	"opencodex/adapters/openaichat"
 	"opencodex/debugring"
 	"opencodex/internal/config"
 	"opencodex/internal/credential"
@@ -62,41 +60,14 @@ func (w *wires) adapter(at *relay.Attempt) (adapter, error) {
 	switch at.Adapter {
 	case config.AdapterOpenAIChat:
 		return w.chat(endpoint, at), nil
+	case config.AdapterOpenAIResponses, config.AdapterAzure:
+		return w.responses(endpoint, at), nil
+	case config.AdapterAnthropic:
+		return w.anthropic(endpoint, at), nil
+	case config.AdapterGoogle:
+		return w.google(endpoint, at)
 	case config.AdapterCursor:
 		return w.cursor(endpoint, at), nil
 	}
 	return nil, turn.Errorf(turn.Misconfigured, "provider %q uses the %s adapter, which this version lacks; add a provider with the openai-chat adapter", at.Provider.Name, at.Adapter)
-}
-
-func (w *wires) chat(endpoint *upstream.Endpoint, at *relay.Attempt) adapter {
-	p, id := at.Provider, at.Model.ID
-	a := &openaichat.Adapter{
-		Endpoint: endpoint, Ring: w.ring, Path: p.ChatCompletionsPath,
-		NoImages: !at.Model.Images, SendCacheKey: p.PromptCacheKey, TolerateEOF: p.OpenAIChatEOFTolerance,
-		ReplayReasoning:      p.PreserveReasoningContentModels.Has(id),
-		ReasoningPlaceholder: p.RequiresReasoningPlaceholderModels.Has(id),
-	}
-	if fold := p.FoldDeveloperRoleToSystem; fold != nil {
-		a.LateSystemRole = map[bool]string{true: "system", false: "developer"}[*fold]
-	}
-	switch {
-	case p.ThinkingBudgetModels.Has(id):
-		a.Thinking = openaichat.ThinkingBudget
-	case p.ThinkingToggleModels.Has(id):
-		a.Thinking = openaichat.ThinkingToggle
-	case p.ReasoningWireFormat != "":
-		a.Thinking = openaichat.GatewayObject
-	}
-	return a
-}
-
-func (w *wires) cursor(endpoint *upstream.Endpoint, at *relay.Attempt) adapter {
-	p := at.Provider
-	if strings.HasPrefix(strings.ToLower(p.BaseURL), "http:") && !p.WantsHTTP1() {
-		endpoint.Transport = w.cleartextH2
-	}
-	return &cursor.Adapter{
-		Endpoint: endpoint, HTTP1: p.WantsHTTP1(), ClientVersion: p.CursorClientVersion,
-		Provider: p.Name, Policy: p.ExecPolicy(), Gate: w.gate, Memory: &w.cursorMemory, Ring: w.ring,
-	}
 }

@@ -102,6 +102,14 @@ type Provider struct {
 	OpenAIChatEOFTolerance    bool  `json:"openaiChatEofTolerance"`
 	PromptCacheKey            bool  `json:"promptCacheKey"`
 
+	MaxCompletionTokensModels ModelList `json:"maxCompletionTokensModels"`
+	MistralTemplateModels     ModelList `json:"mistralTemplateModels"`
+	InlineSchemaRefs          bool      `json:"inlineSchemaRefs"`
+
+	PreserveResponsesReasoningContent bool  `json:"preserveResponsesReasoningContent"`
+	StatelessResponses                bool  `json:"statelessResponses"`
+	SupportsResponsesCustomTools      *bool `json:"supportsResponsesCustomTools"` // nil means true
+
 	AutoReviewModel          string            `json:"autoReviewModel"`
 	AutoReviewModelOverrides map[string]string `json:"autoReviewModelOverrides"`
 	RetryOn429               *Retry            `json:"retryOn429"`
@@ -155,10 +163,14 @@ type EffortMap map[string]string
 // A ModelList names the models that have some quirk.
 type ModelList []string
 
-// Has reports whether the list names model, whole or by the part before ":".
+// Has reports whether the list names model, whole or by the part before ":". An
+// entry that ends in "*" names every model that starts so.
 func (l ModelList) Has(model string) bool {
 	name, _, tagged := strings.Cut(model, ":")
-	return slices.Contains(l, model) || tagged && slices.Contains(l, name)
+	return slices.ContainsFunc(l, func(entry string) bool {
+		prefix, open := strings.CutSuffix(entry, "*")
+		return entry == model || tagged && entry == name || open && strings.HasPrefix(model, prefix)
+	})
 }
 
 // IsBuiltin reports whether p is the built-in provider at its own URL, the

@@ -35,7 +35,7 @@ func ParseProvider(name string, raw jsontext.Value) *Provider {
 	// Every check runs, because some also tidy the field that they check.
 	p.Problem = cmp.Or(
 		p.checkName(),
-		decode(raw, p, p.path()),
+		decode(withPreset(name, raw), p, p.path()),
 		p.checkAdapters(),
 		p.checkBaseURL(),
 		p.checkPath("chatCompletionsPath", &p.ChatCompletionsPath),
@@ -67,10 +67,7 @@ func (p *Provider) checkName() error {
 
 func (p *Provider) checkAdapters() (first error) {
 	check := func(key, adapter string) string {
-		if adapter == "azure" {
-			return AdapterAzure
-		}
-		if first == nil && !slices.Contains(adapters, adapter) {
+		if adapter = canonicalAdapter(adapter); first == nil && !slices.Contains(adapters, adapter) {
 			first = p.errorf(key, "must be one of %s", strings.Join(adapters, ", "))
 		}
 		return adapter

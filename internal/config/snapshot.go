@@ -20,6 +20,7 @@ type Snapshot struct {
 	Port             int
 	Hostname         string
 	CORSAllowOrigins []string
+	WebSockets       bool
 
 	DefaultProvider string
 	Providers       []*Provider // in file order, with disabled and unusable ones
@@ -29,6 +30,9 @@ type Snapshot struct {
 	ShutdownTimeout     time.Duration
 	ModelCacheTTL       time.Duration
 	MaxInboundBodyBytes int64
+
+	CacheRetention string // short, long or none
+	ClaudeCode     ClaudeCode
 
 	DisabledModels        []string
 	CustomModels          []CustomModel
@@ -52,6 +56,16 @@ type CustomModel struct {
 	ContextWindow    int      `json:"contextWindow"`
 	InputModalities  []string `json:"inputModalities" text:"lower"`
 	ReasoningEfforts []string `json:"reasoningEfforts" text:"lower"`
+}
+
+// ClaudeCode says which models Claude Code runs on.
+type ClaudeCode struct {
+	AuthMode          string            `json:"authMode" enum:"proxy subscription"`
+	Model             string            `json:"model"`
+	SmallFastModel    string            `json:"smallFastModel"`
+	TierModels        map[string]string `json:"tierModels"` // by haiku, sonnet, opus or fable
+	ModelMap          map[string]string `json:"modelMap"`
+	AutoCompactWindow int               `json:"autoCompactWindow"`
 }
 
 // A fault is a problem with the entry that caused it.
@@ -92,6 +106,9 @@ type topLevel struct {
 	Port                  int64             `json:"port"`
 	Hostname              string            `json:"hostname" text:"lower"`
 	CORSAllowOrigins      []string          `json:"corsAllowOrigins" text:"lower"`
+	WebSockets            bool              `json:"websockets"`
+	CacheRetention        string            `json:"cacheRetention" enum:"short long none"`
+	ClaudeCode            ClaudeCode        `json:"claudeCode"`
 	DefaultProvider       string            `json:"defaultProvider"`
 	Providers             struct{}          `json:"providers"` // read entry by entry
 	ConnectTimeoutMs      int64             `json:"connectTimeoutMs"`
@@ -108,7 +125,7 @@ type topLevel struct {
 func newSnapshot(doc *Document) *Snapshot {
 	s := &Snapshot{byName: make(map[string]*Provider), references: references(doc)}
 	top := topLevel{
-		Port: 10100, Hostname: "127.0.0.1",
+		Port: 10100, Hostname: "127.0.0.1", CacheRetention: "short",
 		ConnectTimeoutMs: 200_000, StallTimeoutSec: 300, ShutdownTimeoutMs: 5000,
 		ModelCacheTTLMs: 300_000, MaxInboundBodyBytes: 256 << 20,
 	}
@@ -123,6 +140,7 @@ func newSnapshot(doc *Document) *Snapshot {
 	s.StallTimeout = time.Duration(top.StallTimeoutSec) * time.Second
 	s.ShutdownTimeout = time.Duration(top.ShutdownTimeoutMs) * time.Millisecond
 	s.ModelCacheTTL = time.Duration(top.ModelCacheTTLMs) * time.Millisecond
+	s.WebSockets, s.CacheRetention, s.ClaudeCode = top.WebSockets, top.CacheRetention, top.ClaudeCode
 	s.MaxInboundBodyBytes = top.MaxInboundBodyBytes
 	s.DisabledModels, s.BlockedModelRedirects = top.DisabledModels, top.BlockedModelRedirects
 

@@ -114,6 +114,7 @@ func TestValuesAreReadInTheirUnits(t *testing.T) {
 		"providers":{"vllm":{"adapter":"azure","baseUrl":"http://127.1:8","reasoningEffortMap":{"High":"MAX"},"liveModels":false}}}`).Snapshot()
 	want := &Snapshot{
 		Port: 1, Hostname: "::1", DefaultProvider: "openai", CORSAllowOrigins: []string{"https://app.example"},
+		CacheRetention: "short",
 		ConnectTimeout: 2 * time.Millisecond, StallTimeout: 3 * time.Second, ModelCacheTTL: 5 * time.Minute, MaxInboundBodyBytes: 256 << 20,
 		CustomModels: []CustomModel{{Provider: "a", ModelID: "b", ReasoningEfforts: []string{"high"}}},
 		Providers: []*Provider{{

@@ -25,18 +25,24 @@ var (
 
 // Decode reads traffic into a zero v. Invalid UTF-8 and lone surrogates become
 // U+FFFD, also inside Text and raw values, and a byte-order mark is skipped.
-// Nothing in v refers to data afterwards.
+// Only what Capture returns refers to data afterwards.
 func Decode[T any](data []byte, v *T) error {
+	_, err := DecodeSource(data, v)
+	return err
+}
+
+// DecodeSource is Decode, and also returns the valid JSON that it read: data, or a mended copy.
+func DecodeSource[T any](data []byte, v *T) (jsontext.Value, error) {
 	err := json.Unmarshal(data, v, traffic)
 	if _, syntax := errors.AsType[*jsontext.SyntacticError](err); !syntax {
-		return err
+		return data, err
 	}
 	mended, err := jsontext.AppendFormat(nil, bytes.TrimPrefix(data, []byte("\ufeff")), mending)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	*v = *new(T)
-	return json.Unmarshal(mended, v, traffic)
+	return mended, json.Unmarshal(mended, v, traffic)
 }
 
 // Strict reads data into v, and refuses duplicate keys and invalid UTF-8.

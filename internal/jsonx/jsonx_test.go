@@ -71,3 +71,29 @@ func TestWriterPlacesCommasAndKeepsOneLine(t *testing.T) {
 		t.Errorf("got %s, want %s", w.Buf, want)
 	}
 }
+
+type captured []string
+
+func (c *captured) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	return Each(dec, func() error {
+		raw, err := Capture(dec, dec.SkipValue)
+		*c = append(*c, string(raw))
+		return err
+	})
+}
+
+func TestCaptureAndOthersKeepTheBytes(t *testing.T) {
+	var got captured
+	if err := Decode([]byte(`[ {"a\n": 1.0,"\u0062":2} , "x",null]`), &got); err != nil || strings.Join(got, "|") != `{"a\n": 1.0,"\u0062":2}|"x"|null` {
+		t.Fatalf("got %q, %v", got, err)
+	}
+	var w Writer
+	w.Object(func() {
+		w.Key("b").Int(3)
+		w.Others([]byte(got[0]), "b")
+		w.Others([]byte(got[1]))
+	})
+	if want := `{"b":3,"a\n":1.0}`; string(w.Buf) != want {
+		t.Errorf("got %s", w.Buf)
+	}
+}

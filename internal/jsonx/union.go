@@ -1,6 +1,9 @@
 package jsonx
 
 import (
+	"bytes"
+	"slices"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -33,6 +36,16 @@ func Each(dec *jsontext.Decoder, read func() error) error {
 	}
 	_, err = dec.ReadToken()
 	return err
+}
+
+// Capture returns the JSON of the one value that read consumes from dec. The
+// result is part of the document that is being decoded, not a copy of it.
+func Capture(dec *jsontext.Decoder, read func() error) (jsontext.Value, error) {
+	rest, start := dec.UnreadBuffer(), dec.InputOffset()
+	if err := read(); err != nil {
+		return nil, err
+	}
+	return slices.Clip(bytes.TrimLeft(rest[:dec.InputOffset()-start], ",: \t\r\n")), nil
 }
 
 // ReadAsText reads any value: a string as itself, null as nothing, the rest as its JSON.

@@ -2,7 +2,10 @@ package jsonx
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Writer appends JSON to Buf and places the commas. It validates nothing:
@@ -96,6 +99,22 @@ func (w *Writer) OptionalStr(name, s string) {
 func (w *Writer) Literal(value string) {
 	w.next()
 	w.Buf = append(w.Buf, value...)
+}
+
+// Others writes the members of a valid object, except those named. Anything but an object has none.
+func (w *Writer) Others(object []byte, except ...string) {
+	if jsontext.Value(object).Kind() != '{' {
+		return
+	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(object), traffic)
+	_, _ = dec.ReadToken() // valid, as is all that follows
+	for dec.PeekKind() == '"' {
+		var name Text
+		_ = name.UnmarshalJSONFrom(dec)
+		if value, _ := dec.ReadValue(); !slices.Contains(except, name.String()) {
+			w.Key(name.escaped).Raw(value)
+		}
+	}
 }
 
 // Raw writes valid JSON, on one line so that it can stand in an event stream.

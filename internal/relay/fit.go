@@ -19,6 +19,9 @@ func fit(req *turn.Request, at *Attempt) *turn.Request {
 	if p.NoTopPModels.Has(id) {
 		fitted.TopP = nil
 	}
+	if p.NoPenaltyModels.Has(id) {
+		fitted.FrequencyPenalty, fitted.PresencePenalty = nil, nil
+	}
 	if p.NoStructuredOutputModels.Has(id) {
 		fitted.Format = nil
 	}

@@ -33,7 +33,7 @@ func framed(ring *debugring.Ring, at *Attempt, events turn.Stream) turn.Stream {
 				u := ev.End.Usage
 				ring.Frame(at.Adapter, "finish", debugring.Str("reason", string(ev.End.Reason)), debugring.Int("inputTokens", u.Input),
 					debugring.Int("cachedTokens", u.CacheRead), debugring.Int("outputTokens", u.Output), debugring.Bool("estimated", u.Estimated))
-			case ev.Kind != turn.Pause:
+			case ev.Kind.Output():
 				if ev.Kind != kind {
 					endRun()
 				}

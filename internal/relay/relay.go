@@ -64,7 +64,7 @@ func (r *Relay) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 				rec.Err = turn.AsError(err)
 			case ev.Kind == turn.Finish:
 				rec.Usage, rec.Err = ev.End.Usage, nil
-			case ev.Kind != turn.Pause && rec.FirstOutput == 0:
+			case ev.Kind.Output() && rec.FirstOutput == 0:
 				rec.FirstOutput = time.Since(rec.Started)
 			}
 			if !yield(ev, err) {

@@ -2,6 +2,7 @@ package turn
 
 import (
 	"encoding/base64"
+	"regexp"
 	"strings"
 
 	"opencodex/internal/jsonx"
@@ -11,18 +12,26 @@ import (
 // histories for good, so a new layout needs a new prefix and this one stays readable.
 const envelopePrefix = "ocxe1:"
 
+// An Issuer is the party that can read some state: one server on one wire.
+type Issuer string
+
 // summaryIssuer marks a summary, which any provider may read.
-const summaryIssuer = "summary"
+const summaryIssuer Issuer = "summary"
+
+// NewIssuer names the server at host on a wire.
+func NewIssuer(wire, host string) Issuer {
+	return Issuer(wire + "." + digest(strings.ToLower(host), 8))
+}
 
 // Seal packs state into a string that a client stores and sends back, so that
 // the proxy itself keeps none. It labels the state; it does not hide it.
-func Seal(issuer, payload string) string {
-	return envelopePrefix + issuer + ":" + base64.RawURLEncoding.EncodeToString([]byte(payload))
+func (i Issuer) Seal(payload string) string {
+	return envelopePrefix + string(i) + ":" + base64.RawURLEncoding.EncodeToString([]byte(payload))
 }
 
-// Open returns the payload of an envelope, if it is one and comes from issuer.
-func Open(issuer, envelope string) (payload string, ok bool) {
-	encoded, ok := strings.CutPrefix(envelope, envelopePrefix+issuer+":")
+// Open returns the payload of an envelope, if it is one and comes from this issuer.
+func (i Issuer) Open(envelope string) (payload string, ok bool) {
+	encoded, ok := strings.CutPrefix(envelope, envelopePrefix+string(i)+":")
 	if !ok {
 		return "", false
 	}
@@ -30,13 +39,20 @@ func Open(issuer, envelope string) (payload string, ok bool) {
 	return string(data), err == nil
 }
 
+// Bare reports whether a seal is a vendor's own value, which the client got
+// without a proxy's envelope. Only the client's own dialect can have made it.
+func Bare(seal string) bool { return seal != "" && !anyEnvelope.MatchString(seal) }
+
+// anyEnvelope also matches those of the TypeScript opencodex, such as ocxr1:.
+var anyEnvelope = regexp.MustCompile(`^ocx[a-z]*[0-9]+:`)
+
 // SealSummary packs a compaction summary.
-func SealSummary(summary jsonx.Text) string { return Seal(summaryIssuer, summary.String()) }
+func SealSummary(summary jsonx.Text) string { return summaryIssuer.Seal(summary.String()) }
 
 // OpenSummary unpacks a compaction item as the text that replaces the history.
 // It reports false for one that another service made.
 func OpenSummary(envelope string) (jsonx.Text, bool) {
-	summary, ok := Open(summaryIssuer, envelope)
+	summary, ok := summaryIssuer.Open(envelope)
 	if !ok {
 		return jsonx.Quote("The earlier part of this conversation was compacted by another provider, and its summary " +
 			"cannot be read here. Look at the workspace, or ask the user, for what you need from it."), false

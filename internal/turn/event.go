@@ -3,6 +3,9 @@ package turn
 import (
 	"context"
 	"iter"
+	"net/http"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"opencodex/internal/jsonx"
 )
@@ -23,23 +26,34 @@ type EventKind uint8
 const (
 	// Pause says that the source is about to wait, so whatever is buffered must go out now.
 	Pause          EventKind = iota
+	Head                     // Header: for the client's response, if that has not begun
 	TextDelta                // Text
 	ReasoningDelta           // Text
+	Sealed                   // Seal: ends the reasoning before it, which may be none, with an envelope that the client must store
 	ToolCall                 // Call, always whole: a client runs a call the moment it has it
 	Summary                  // Text, the answer to Request.Compact
+	Opaque                   // only Raw
 	Finish                   // End
 )
 
 func (k EventKind) String() string {
-	return [...]string{"pause", "text", "reasoning", "call", "summary", "finish"}[k]
+	return [...]string{"pause", "head", "text", "reasoning", "sealed", "call", "summary", "opaque", "finish"}[k]
 }
+
+// Output reports whether an event of this kind puts something before the client. After one, nothing is sent again.
+func (k EventKind) Output() bool { return k != Pause && k != Head }
 
 // An Event is one step of a model's answer.
 type Event struct {
-	Kind EventKind
-	Text jsonx.Text
-	Call *Call
-	End  *End
+	Kind   EventKind
+	Text   jsonx.Text
+	Call   *Call
+	End    *End
+	Seal   string
+	Header http.Header
+	// Raw is the provider's own event, for a client of the same dialect (see
+	// Prepared.Mirror), which gets it in place of the neutral form. It is valid until the next event.
+	Raw jsontext.Value
 }
 
 // A StopReason says why a model stopped.
@@ -89,6 +103,8 @@ func Complete(events Stream) Stream {
 type Reply struct {
 	Parts []Part
 	End
+	Header http.Header
+	Raw    []jsontext.Value // of each event that had one
 }
 
 // Collect gathers a stream into a Reply.
@@ -102,9 +118,19 @@ func Collect(events Stream) (*Reply, error) {
 		if err != nil {
 			return nil, err
 		}
+		if ev.Raw != nil {
+			reply.Raw = append(reply.Raw, ev.Raw.Clone())
+		}
 		switch ev.Kind {
-		case Pause:
+		case Pause, Opaque:
 			continue
+		case Head:
+			reply.Header = ev.Header
+		case Sealed:
+			if last != ReasoningDelta {
+				reply.Parts = append(reply.Parts, Part{Kind: ReasoningPart})
+			}
+			reply.Parts[len(reply.Parts)-1].Seal = ev.Seal
 		case TextDelta, ReasoningDelta, Summary:
 			if ev.Kind != last {
 				kind := TextPart

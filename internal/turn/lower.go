@@ -113,7 +113,7 @@ func (p *Prepared) alias(name ToolName) string {
 		alias = name.Namespace + "__" + name.Name
 	}
 	for {
-		if _, taken := p.declared[alias]; !taken && Legal(alias, maxToolName) {
+		if _, taken := p.declared[alias]; !taken && Legal(alias, maxToolName) && !p.badStart(alias) {
 			break
 		}
 		p.note("tool-name")
@@ -123,11 +123,18 @@ func (p *Prepared) alias(name ToolName) string {
 			}
 			return r
 		}, alias)
+		if p.badStart(clean) {
+			clean = "_" + clean
+		}
 		const hashLen = 10
 		alias = clean[:min(len(clean), maxToolName-hashLen-1)] + "_" + digest(name.Namespace+"\x00"+name.Name+"\x00"+alias, hashLen)
 	}
 	p.aliases[name], p.declared[alias] = alias, nil
 	return alias
+}
+
+func (p *Prepared) badStart(name string) bool {
+	return p.rules.LetterFirst && strings.IndexAny(name, "0123456789-") == 0
 }
 
 func nameChar(r rune) bool {
@@ -154,8 +161,13 @@ func (p *Prepared) announce(loaded []Tool) Part {
 }
 
 func (p *Prepared) lowerCall(c *Call) *Call {
-	lowered := &Call{ToolName: ToolName{Name: p.alias(c.ToolName)}}
-	if c.Kind == Freeform {
+	lowered := &Call{Kind: c.Kind, ToolName: c.ToolName}
+	if !p.Mirror || !Legal(c.Name, maxToolName) {
+		lowered = &Call{ToolName: ToolName{Name: p.alias(c.ToolName)}}
+	}
+	if lowered.Kind == Freeform {
+		lowered.Args = c.Args
+	} else if c.Kind == Freeform {
 		var w jsonx.Writer
 		w.Object(func() { w.Key("input").Str(c.Args) })
 		lowered.Args = string(w.Buf)

@@ -4,8 +4,16 @@ import "slices"
 
 // Rules say what a wire accepts.
 type Rules struct {
-	MaxCallID int // the longest call id
-	NoImages  bool
+	// Dialect is the client dialect that is this same wire, if there is one.
+	Dialect Dialect
+	// LowerTools is for a server of that dialect that takes only plain functions.
+	LowerTools bool
+	MaxCallID  int // the longest call id
+	// ShortCallIDs makes every call id exactly nine letters and digits.
+	ShortCallIDs bool
+	// LetterFirst keeps tool names from starting with a digit or a hyphen.
+	LetterFirst bool
+	NoImages    bool
 }
 
 // Prepared is a request that a wire accepts:
@@ -18,8 +26,13 @@ type Rules struct {
 //   - Call ids are of those characters and unique.
 //   - No text part or message is empty, and there are no opaque parts.
 //   - There is a ToolChoice only if there are tools.
+//   - Source is set only if the client speaks the wire's dialect.
 type Prepared struct {
 	Request
+	// Mirror says that the client speaks the wire's dialect and its tools need no
+	// change. Tools and calls then keep their kind and namespace, and opaque parts
+	// and Raw stay, so events can go back as they are. Otherwise no Raw is set.
+	Mirror bool
 	// Repairs names each kind of change that was needed, for debug frames.
 	Repairs []string
 	// Listed is how many of Tools the request listed; searches loaded the rest.
@@ -33,7 +46,15 @@ type Prepared struct {
 // Prepare fits req to a wire. It leaves req as it was.
 func Prepare(req *Request, rules Rules) *Prepared {
 	p := &Prepared{Request: *req, rules: rules, aliases: map[ToolName]string{}, declared: map[string]*Tool{}}
-	p.lowerTools(req)
+	if req.Dialect != rules.Dialect {
+		p.Source = nil
+	}
+	p.Mirror = p.Source != nil && !rules.LowerTools && !slices.ContainsFunc(req.Tools, func(t Tool) bool {
+		return t.Kind != Hosted && !Legal(t.Name, maxToolName)
+	})
+	if !p.Mirror {
+		p.lowerTools(req)
+	}
 	p.Messages = p.repair(req.Messages)
 	return p
 }

@@ -1,22 +1,33 @@
 package turn
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // history is a repaired history in the making. Clients resend everything on
 // each turn, so one item that a provider refuses would end a conversation for good.
 type history struct {
 	*Prepared
 	out     []Message
-	open    int                  // index in out of the model turn that may still grow, or -1
-	waiting map[string][]*Result // by the client's id: unanswered calls, oldest first
-	recent  map[string]*Result   // by the client's id: answered since the model last spoke
-	used    map[string]int       // how often each id on the wire was asked for
+	open    int                // index in out of the model turn that may still grow, or -1
+	waiting map[string][]place // by the client's id: unanswered calls, oldest first
+	recent  map[string]place   // by the client's id: answered since the model last spoke
+	used    map[string]int     // how often each id on the wire was asked for
 }
+
+// A place is where a call's result stands in out.
+type place struct{ message, part int }
+
+func (h *history) at(p place) *Part { return &h.out[p.message].Parts[p.part] }
 
 func (p *Prepared) repair(messages []Message) []Message {
 	h := history{
 		Prepared: p, out: make([]Message, 0, len(messages)+1), open: -1,
-		waiting: map[string][]*Result{}, recent: map[string]*Result{}, used: map[string]int{},
+		waiting: map[string][]place{}, recent: map[string]place{}, used: map[string]int{},
 	}
 	for _, m := range messages {
 		switch m.Role {
@@ -24,66 +35,84 @@ func (p *Prepared) repair(messages []Message) []Message {
 			h.modelTurn(m.Parts)
 		case Results:
 			for _, part := range m.Parts {
-				h.result(part.Result)
+				h.result(part)
 			}
 		default:
-			h.say(m.Role, h.content(nil, m.Parts))
+			parts, whole := h.content(m.Parts)
+			h.say(Message{m.Role, parts, h.rawIf(whole, m.Raw)})
 		}
 	}
-	for _, results := range h.waiting {
-		for _, r := range results {
+	for _, places := range h.waiting {
+		for _, unanswered := range places {
 			h.note("missing-result")
-			r.Failed = true
-			r.Parts = []Part{Say("No result was recorded for this call. Whether it ran is unknown.")}
+			r := h.at(unanswered).Result
+			r.Parts, r.Failed = []Part{Say("No result was recorded for this call. Whether it ran is unknown.")}, true
 		}
 	}
 	return h.out
 }
 
-func (h *history) say(role Role, parts []Part) {
-	if len(parts) == 0 {
-		return
+func (h *history) rawIf(unchanged bool, raw jsontext.Value) jsontext.Value {
+	if h.Mirror && unchanged {
+		return raw
 	}
-	if role == System && HasMedia(parts) {
-		role = User // no wire takes media from the system
-	}
-	h.out, h.open = append(h.out, Message{role, parts}), -1
+	return nil
 }
 
-// content appends to dst what the wire can carry of parts.
-func (h *history) content(dst, parts []Part) []Part {
+func (h *history) say(m Message) {
+	if len(m.Parts) == 0 {
+		return
+	}
+	if m.Role == System && HasMedia(m.Parts) {
+		m.Role, m.Raw = User, nil // no wire takes media from the system
+	}
+	h.out, h.open = append(h.out, m), -1
+}
+
+// carried returns what the wire can carry of a part, if anything.
+func (h *history) carried(part Part) (_ Part, kept, whole bool) {
+	part.Raw = h.rawIf(true, part.Raw)
+	switch {
+	case part.Kind == OpaquePart && part.Raw == nil:
+		h.note("opaque-dropped")
+		return part, false, false
+	case part.Kind == ImagePart && h.rules.NoImages:
+		h.note("image-dropped")
+		return Say("[An image was left out: this model takes none.]"), true, false
+	}
+	kept = !part.Text.IsZero() || part.Kind != TextPart && (part.Kind != ReasoningPart || part.Seal != "")
+	return part, kept, kept
+}
+
+// content returns what the wire can carry of parts, and whether that is all of them.
+func (h *history) content(parts []Part) (out []Part, whole bool) {
+	out, whole = make([]Part, 0, len(parts)), true
 	for _, part := range parts {
-		switch {
-		case part.Kind == OpaquePart:
-			h.note("opaque-dropped")
-		case part.Kind == ImagePart && h.rules.NoImages:
-			h.note("image-dropped")
-			dst = append(dst, Say("[An image was left out: this model takes none.]"))
-		case part.Media != nil || !part.Text.IsZero():
-			dst = append(dst, part)
+		part, kept, same := h.carried(part)
+		if whole = whole && same; kept {
+			out = append(out, part)
 		}
 	}
-	return dst
+	return out, whole
 }
 
 // modelTurn adds parts to the model's turn. Each call gets its place among the
 // results at once, so that whatever comes between call and result lands after both.
 func (h *history) modelTurn(parts []Part) {
-	for i, part := range parts {
-		kept := []Part{{Kind: CallPart}}
-		if part.Kind != CallPart {
-			if kept = h.content(kept[:0], parts[i:i+1]); len(kept) == 0 {
-				continue
-			}
+	for _, part := range parts {
+		part, kept, _ := h.carried(part)
+		if !kept {
+			continue
 		}
 		if h.open < 0 {
 			h.open, h.out = len(h.out), append(h.out, Message{Role: Assistant})
-			h.recent = map[string]*Result{}
+			h.recent = map[string]place{}
 		}
-		if part.Kind == CallPart {
-			kept[0].Call = h.call(part.Call)
+		if c := part.Call; c != nil {
+			part.Call = h.call(c)
+			part.Raw = h.rawIf(part.Call.ToolName == c.ToolName && part.Call.Args == c.Args, part.Raw)
 		}
-		h.out[h.open].Parts = append(h.out[h.open].Parts, kept...)
+		h.out[h.open].Parts = append(h.out[h.open].Parts, part)
 	}
 }
 
@@ -93,26 +122,38 @@ func (h *history) call(c *Call) *Call {
 	if len(h.out) == h.open+1 {
 		h.out = append(h.out, Message{Role: Results})
 	}
-	result := &Result{CallID: lowered.ID}
-	h.out[h.open+1].Parts = append(h.out[h.open+1].Parts, Part{Kind: ResultPart, Result: result})
-	h.waiting[c.ID] = append(h.waiting[c.ID], result)
+	results := &h.out[h.open+1]
+	h.waiting[c.ID] = append(h.waiting[c.ID], place{h.open + 1, len(results.Parts)})
+	results.Parts = append(results.Parts, Part{Kind: ResultPart, Result: &Result{CallID: lowered.ID, Call: lowered}})
 	return lowered
 }
 
 // uniqueID depends only on the ids before it, so a longer history keeps the same ids.
 func (h *history) uniqueID(id string) string {
+	const short = 9
+	accepted := func(id string) bool {
+		if h.rules.ShortCallIDs {
+			return len(id) == short && Legal(id, short) && !strings.ContainsAny(id, "_-")
+		}
+		return Legal(id, h.rules.MaxCallID)
+	}
 	wire := id
-	for h.used[wire] > 0 || !Legal(wire, h.rules.MaxCallID) {
+	for h.used[wire] > 0 || !accepted(wire) {
 		h.note("call-id")
 		h.used[wire]++
-		wire = "call_" + digest(wire+"\x00"+strconv.Itoa(h.used[wire]), 24)
+		if hash := digest(wire+"\x00"+strconv.Itoa(h.used[wire]), 24); h.rules.ShortCallIDs {
+			wire = hash[:short]
+		} else {
+			wire = "call_" + hash
+		}
 	}
 	h.used[wire]++
 	return wire
 }
 
-func (h *history) result(r *Result) {
-	parts := h.content(nil, r.Parts)
+func (h *history) result(part Part) {
+	r := part.Result
+	parts, whole := h.content(r.Parts)
 	if len(r.Loaded) > 0 {
 		parts = append(parts, h.announce(r.Loaded))
 	}
@@ -120,15 +161,18 @@ func (h *history) result(r *Result) {
 	if calls := h.waiting[r.CallID]; len(calls) > 0 {
 		nearest := calls[len(calls)-1]
 		h.waiting[r.CallID], h.recent[r.CallID] = calls[:len(calls)-1], nearest
-		nearest.Parts, nearest.Failed = parts, r.Failed
+		slot := h.at(nearest)
+		slot.Result.Parts, slot.Result.Failed, slot.Raw = parts, r.Failed, h.rawIf(whole, part.Raw)
 		return
 	}
-	if earlier := h.recent[r.CallID]; earlier != nil {
+	if earlier, ok := h.recent[r.CallID]; ok {
 		h.note("results-merged")
-		earlier.Parts = append(earlier.Parts, parts...)
+		slot := h.at(earlier)
+		slot.Result.Parts, slot.Raw = append(slot.Result.Parts, parts...), nil
 		return
 	}
 	h.note("orphan-result")
-	intro := Say("Output of an earlier tool call (" + r.CallID + "):")
-	h.say(User, append([]Part{intro}, parts...))
+	// What is opaque inside a result means nothing outside one.
+	parts = slices.DeleteFunc(parts, func(p Part) bool { return p.Kind == OpaquePart })
+	h.say(Message{Role: User, Parts: append([]Part{Say("Output of an earlier tool call (" + r.CallID + "):")}, parts...)})
 }

@@ -7,6 +7,7 @@
 package turn
 
 import (
+	"net/http"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,26 +18,37 @@ import (
 // A Dialect is an API that clients speak.
 type Dialect string
 
-// Responses is OpenAI's Responses API, which Codex speaks.
-const Responses Dialect = "responses"
+// The dialects.
+const (
+	Responses Dialect = "responses" // OpenAI's Responses API, which Codex speaks
+	Messages  Dialect = "messages"  // Anthropic's Messages API, which Claude Code speaks
+	Chat      Dialect = "chat"      // OpenAI's Chat Completions
+)
 
 // A Request asks a model for its next turn.
 type Request struct {
 	Dialect  Dialect
 	Model    string // as the client wrote it; the provider's own id once routed
 	Messages []Message
+	// Source is the client's own body. While it is set, a provider of the same
+	// dialect gets the fields that have no neutral form, and its events come back
+	// as they are. Whoever changes a request's content or reads its answer clears it.
+	Source jsontext.Value
 
 	Tools         []Tool
 	ToolChoice    ToolChoice
 	ParallelCalls *bool
 
-	Effort          Effort
-	MaxOutputTokens int
-	Temperature     *float64
-	TopP            *float64
-	Format          *Format
-	CacheKey        string
-	Priority        bool // the provider's faster tier
+	Effort           Effort
+	MaxOutputTokens  int
+	Temperature      *float64
+	TopP             *float64
+	FrequencyPenalty *float64
+	PresencePenalty  *float64
+	Stop             []string
+	Format           *Format
+	CacheKey         string
+	Priority         bool // the provider's faster tier
 
 	// Compact asks for a Summary event that can stand in for the history, and no answer.
 	Compact bool
@@ -50,7 +62,8 @@ type Request struct {
 
 // A Caller is how the client identified itself. It is never sent to a vendor that did not issue it.
 type Caller struct {
-	Token string
+	Token  string      // its bearer
+	Header http.Header // read-only; an adapter picks from it by name
 }
 
 // A Format asks for an answer in JSON; with no Schema, for any object.
@@ -75,6 +88,7 @@ const (
 type Message struct {
 	Role  Role
 	Parts []Part
+	Raw   jsontext.Value // a User or System message as the client wrote it; see Part.Raw
 }
 
 // A PartKind says which fields of a Part are set.
@@ -82,13 +96,13 @@ type PartKind uint8
 
 // The kinds of part, with their fields.
 const (
-	TextPart      PartKind = iota // Text
+	TextPart      PartKind = iota // Text; and Seal, if the text stands in for another service's compaction
 	ImagePart                     // Media
 	FilePart                      // Media
-	ReasoningPart                 // Text
+	ReasoningPart                 // Text, Seal
 	CallPart                      // Call
 	ResultPart                    // Result
-	OpaquePart                    // something that only the request's dialect understands
+	OpaquePart                    // Raw, which only the request's dialect understands
 )
 
 // A Part is one piece of a message.
@@ -98,6 +112,11 @@ type Part struct {
 	Media  *Media
 	Call   *Call
 	Result *Result
+	// Seal is a provider's opaque state, as the client stored it. Read it with an Issuer.
+	Seal string
+	// Raw is the item or block as the client wrote it. Prepare keeps it only
+	// where it still says the same, apart from a call id and a Seal.
+	Raw jsontext.Value
 }
 
 // Media is an image or a document.
@@ -121,6 +140,7 @@ func (m *Media) Inline() (mimeType string, base64 jsonx.Text, ok bool) {
 // A Result is what a call returned.
 type Result struct {
 	CallID string
+	Call   *Call // set by Prepare
 	Parts  []Part
 	Failed bool
 	Loaded []Tool // tools that a search found; the model may call them from here on

@@ -47,7 +47,8 @@ type Tool struct {
 	NamespaceNote jsonx.Text     // describes the whole namespace
 	Schema        jsontext.Value // Function and Search
 	Strict        bool
-	Grammar       jsonx.Text // Freeform
+	Grammar       jsonx.Text     // Freeform
+	Raw           jsontext.Value // as the client wrote it
 }
 
 // A Call is one whole use of a tool.

@@ -61,7 +61,7 @@ func (e *Encoder) place(w *jsonx.Writer) {
 }
 
 // Start writes the events that open a response.
-func (e *Encoder) Start(out sse.Sink) {
+func (e *Encoder) Start(out sse.Sink, _ turn.Event) {
 	e.lifecycle(out, "response.created", "in_progress", nil, nil)
 	e.lifecycle(out, "response.in_progress", "in_progress", nil, nil)
 }

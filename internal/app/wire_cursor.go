@@ -1,0 +1,20 @@
+package app
+
+import (
+	"strings"
+
+	"opencodex/adapters/cursor"
+	"opencodex/internal/relay"
+	"opencodex/internal/upstream"
+)
+
+func (w *wires) cursor(endpoint *upstream.Endpoint, at *relay.Attempt) adapter {
+	p := at.Provider
+	if strings.HasPrefix(strings.ToLower(p.BaseURL), "http:") && !p.WantsHTTP1() {
+		endpoint.Transport = w.cleartextH2
+	}
+	return &cursor.Adapter{
+		Endpoint: endpoint, HTTP1: p.WantsHTTP1(), ClientVersion: p.CursorClientVersion,
+		Provider: p.Name, Policy: p.ExecPolicy(), Gate: w.gate, Memory: &w.cursorMemory, Ring: w.ring,
+	}
+}

@@ -1,0 +1,5 @@
+package proxy
+
+import "github.com/gorilla/mux"
+
+func (s *server) routeChat(router *mux.Router) {}
