@@ -91,10 +91,11 @@ func (c codex) try(args ...string) codexTurn {
 			Item  struct{ Type, Text string }
 			Error struct{ Message string }
 			Usage struct {
-				Input     int `json:"input_tokens"`
-				Cached    int `json:"cached_input_tokens"`
-				Output    int `json:"output_tokens"`
-				Reasoning int `json:"reasoning_output_tokens"`
+				Input      int `json:"input_tokens"`
+				Cached     int `json:"cached_input_tokens"`
+				CacheWrite int `json:"cache_write_input_tokens"`
+				Output     int `json:"output_tokens"`
+				Reasoning  int `json:"reasoning_output_tokens"`
 			}
 		}](c.t, line)
 		switch {

@@ -13,7 +13,7 @@ import (
 func Chat(t testing.TB, replies ...Reply) *Server {
 	return start(t, wire{
 		base:       "/v1",
-		turnRoute:  "POST /v1/chat/completions",
+		turnRoutes: []string{"POST /v1/chat/completions"},
 		modelRoute: "GET /v1/models",
 		key:        bearer,
 		decode:     decodeChat,
@@ -38,8 +38,12 @@ func openAIModels(ids []string) string {
 	return object{"object": "list", "data": data}.String()
 }
 
-func openAIFailure(message string) string {
-	return object{"error": object{"message": message, "type": "invalid_request_error", "code": nil}}.String()
+func openAIFailure(_ int, message string) string {
+	failure := object{"message": message, "type": "invalid_request_error", "code": nil}
+	if message == badEncryptedContent {
+		failure["code"] = "invalid_encrypted_content"
+	}
+	return object{"error": failure}.String()
 }
 
 func streamChat(out *stream, req Request, reply Reply) {
@@ -68,7 +72,7 @@ func streamChat(out *stream, req Request, reply Reply) {
 			"prompt_tokens":             u.Input,
 			"completion_tokens":         u.Output,
 			"total_tokens":              u.Input + u.Output,
-			"prompt_tokens_details":     object{"cached_tokens": u.Cached},
+			"prompt_tokens_details":     object{"cached_tokens": u.Cached, "cache_write_tokens": u.CacheWrite},
 			"completion_tokens_details": object{"reasoning_tokens": u.Reasoning},
 		}})
 	}

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 const (
@@ -28,28 +27,23 @@ var (
 // such as "reasoning_content"; "developer" for that role; "system" for system
 // messages after the first place.
 func CheckChat(body []byte, extensions ...string) error {
-	_, err := decodeChat(body, extensions)
-	return err
+	return check(decodeChat, body, extensions)
 }
 
-func decodeChat(body []byte, allowed []string) (Request, error) {
-	c := &checker{allowed: allowed}
-	c.require(utf8.Valid(body), "the body is not UTF-8")
+func decodeChat(c *checker, body []byte) Request {
 	f := c.closed("the body", body, chatRequestFields)
 	req := Request{Model: read[string](c, "model", f["model"])}
 	c.require(req.Model != "", "model is required")
 	c.require(f["messages"] != nil, "messages is required")
 	for i, raw := range c.list("tools", f["tools"]) {
-		tool := c.chatTool(fmt.Sprintf("tools[%d]", i), raw)
-		c.require(!declares(req.Tools, tool.Name), "tool %q is declared twice", tool.Name)
-		req.Tools = append(req.Tools, tool)
+		c.declare(&req, c.chatTool(fmt.Sprintf("tools[%d]", i), raw))
 	}
 	for i, raw := range c.list("messages", f["messages"]) {
 		req.Messages = append(req.Messages, c.chatMessage(i, raw))
 	}
-	c.chatPairs(req.Messages)
+	c.pairs(req.Messages)
 	c.chatOptions(f, req)
-	return req, c.err
+	return req
 }
 
 func declares(tools []Tool, name string) bool {
@@ -155,13 +149,12 @@ func (c *checker) chatCall(at string, raw json.RawMessage) Call {
 	name, f := c.chatFunction(at, outer, "name arguments")
 	call := Call{ID: read[string](c, at+".id", outer["id"]), Name: name, Args: read[string](c, at+" arguments", f["arguments"])}
 	c.require(call.ID != "" && len(call.ID) <= chatMaxCallID, "%s: the id must have 1 to %d characters", at, chatMaxCallID)
-	var args fields
-	c.require(json.Unmarshal([]byte(call.Args), &args) == nil && args != nil, "%s: arguments must hold a JSON object", at)
+	c.require(isObject([]byte(call.Args)), "%s: arguments must hold a JSON object", at)
 	return call
 }
 
-// chatPairs requires each call to be answered once, straight after its message.
-func (c *checker) chatPairs(messages []Message) {
+// pairs requires each call to be answered once, straight after its message.
+func (c *checker) pairs(messages []Message) {
 	seen, open := map[string]bool{}, map[string]bool{}
 	for i, m := range messages {
 		c.require(m.Role == "tool" || len(open) == 0, "messages[%d] follows an unanswered call", i)

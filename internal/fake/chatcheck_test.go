@@ -18,7 +18,7 @@ const (
 )
 
 func TestChatRequestIsReadWireNeutrally(t *testing.T) {
-	got, err := decodeChat([]byte(goodChat), nil)
+	got, err := new(checker).run(decodeChat, []byte(goodChat))
 	want := Request{
 		Model: "coder",
 		Tools: []Tool{{"read", "Reads.", []byte(`{"type":"object"}`)}},

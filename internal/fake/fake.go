@@ -5,6 +5,9 @@
 // request that a real provider would refuse gets a 400 and fails the test, as
 // does a request past the end of the script.
 //
+// The Responses, Anthropic and Gemini servers sign a reply's reasoning. Each takes
+// back only its own signatures, and those that it sent in a [Reply.Raw].
+//
 // The package imports nothing of the product, so that it cannot share a
 // mistake with the code that it checks.
 package fake
@@ -22,14 +25,14 @@ import (
 
 // A wire is one provider protocol.
 type wire struct {
-	base       string // path of the base URL
-	turnRoute  string // http.ServeMux patterns
+	base       string   // path of the base URL
+	turnRoutes []string // http.ServeMux patterns
 	modelRoute string
 	key        func(http.Header) string
-	decode     func(body []byte, allowed []string) (Request, error)
+	decode     func(c *checker, body []byte) Request
 	stream     func(*stream, Request, Reply)
 	models     func(ids []string) string
-	failure    func(message string) string
+	failure    func(status int, message string) string
 }
 
 // A Server is one scripted provider. Its methods are safe for concurrent use.
@@ -37,21 +40,26 @@ type Server struct {
 	// URL is the provider's baseUrl.
 	URL string
 
-	t    testing.TB
-	wire wire
+	t      testing.TB
+	wire   wire
+	signer *signer
 
-	mu       sync.Mutex
-	script   []Reply
-	requests []Request
-	key      string
-	models   []string
-	allowed  []string
+	mu          sync.Mutex
+	script      []Reply
+	requests    []Request
+	key         string
+	models      []string
+	allowed     []string
+	expectStale bool
+	stale       int
 }
 
 func start(t testing.TB, w wire, script []Reply) *Server {
-	s := &Server{t: t, wire: w, script: slices.Clone(script), models: []string{"coder"}}
+	s := &Server{t: t, wire: w, signer: newSigner(), script: slices.Clone(script), models: []string{"coder"}}
 	mux := http.NewServeMux()
-	mux.HandleFunc(w.turnRoute, s.serveTurn)
+	for _, route := range w.turnRoutes {
+		mux.HandleFunc(route, s.serveTurn)
+	}
 	mux.HandleFunc(w.modelRoute, s.serveModels)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, http.StatusNotFound, "no route for "+r.Method+" "+r.URL.Path)
@@ -78,10 +86,26 @@ func (s *Server) ListModels(ids ...string) *Server {
 	return s.set(func() { s.models = ids })
 }
 
-// Allow admits what only some providers of the wire accept. See [CheckChat].
+// Allow admits what only some providers of the wire accept. See [CheckChat],
+// [CheckResponses], [CheckAnthropic] and [CheckGemini].
 func (s *Server) Allow(extensions ...string) *Server {
 	return s.set(func() { s.allowed = extensions })
 }
+
+// ExpectStaleSignatures keeps a signature that is not this server's from failing
+// the test. The request is still refused, and uses up no reply.
+func (s *Server) ExpectStaleSignatures() *Server {
+	return s.set(func() { s.expectStale = true })
+}
+
+// StaleSignatures counts the requests that were refused for a signature.
+func (s *Server) StaleSignatures() (n int) {
+	s.set(func() { n = s.stale })
+	return n
+}
+
+// Signatures returns those that the server has made, oldest first.
+func (s *Server) Signatures() []string { return s.signer.all() }
 
 func (s *Server) set(change func()) *Server {
 	s.mu.Lock()
@@ -113,14 +137,22 @@ func (s *Server) serveTurn(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.mu.Lock()
-	allowed := s.allowed
+	c, expectStale := &checker{allowed: s.allowed, http: r, signer: s.signer}, s.expectStale
 	s.mu.Unlock()
-	req, err := s.wire.decode(body, allowed)
+	req, err := c.run(s.wire.decode, body)
 	if err != nil {
-		s.refuse(w, http.StatusBadRequest, err.Error())
+		s.refuse(w, cmp.Or(c.status, http.StatusBadRequest), err.Error())
 		return
 	}
-	req.Body, req.Header = body, r.Header.Clone()
+	if c.stale != "" {
+		s.set(func() { s.stale++ })
+		if !expectStale {
+			s.t.Errorf("fake provider refused a signature: %s", c.stale)
+		}
+		writeJSON(w, http.StatusBadRequest, s.wire.failure(http.StatusBadRequest, c.stale))
+		return
+	}
+	req.Body, req.Header, req.Path = body, r.Header.Clone(), r.URL.Path
 	reply, ok := s.next(req)
 	if !ok {
 		s.refuse(w, http.StatusBadRequest, "the script has no reply left")
@@ -131,12 +163,13 @@ func (s *Server) serveTurn(w http.ResponseWriter, r *http.Request) {
 	}
 	maps.Copy(w.Header(), reply.Header)
 	if reply.Status != 0 {
-		writeJSON(w, reply.Status, cmp.Or(reply.Body, s.wire.failure(http.StatusText(reply.Status))))
+		writeJSON(w, reply.Status, cmp.Or(reply.Body, s.wire.failure(reply.Status, http.StatusText(reply.Status))))
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	out := &stream{w: w, pause: reply.Pause, clientGone: r.Context().Done(), testOver: s.t.Context().Done()}
+	out := &stream{w: w, signer: s.signer, pause: reply.Pause, clientGone: r.Context().Done(), testOver: s.t.Context().Done()}
 	if reply.Raw != "" {
+		s.signer.adopt(reply.Raw)
 		out.send(reply.Raw)
 		out.hold()
 		return
@@ -162,7 +195,7 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
 	key := s.key
 	s.mu.Unlock()
 	if key != "" && s.wire.key(r.Header) != key {
-		writeJSON(w, http.StatusUnauthorized, s.wire.failure("incorrect API key"))
+		writeJSON(w, http.StatusUnauthorized, s.wire.failure(http.StatusUnauthorized, "incorrect API key"))
 		return false
 	}
 	return true
@@ -170,7 +203,7 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
 
 func (s *Server) refuse(w http.ResponseWriter, status int, why string) {
 	s.t.Errorf("fake provider refused a request: %s", why)
-	writeJSON(w, status, s.wire.failure(why))
+	writeJSON(w, status, s.wire.failure(status, why))
 }
 
 func writeJSON(w http.ResponseWriter, status int, body string) {

@@ -41,19 +41,22 @@ type Call struct {
 	ID, Name, Args string
 }
 
-// Usage counts tokens. Input includes Cached, and Output includes Reasoning.
+// Usage counts tokens. Input includes Cached and CacheWrite, and Output includes Reasoning.
 type Usage struct {
-	Input, Cached, Output, Reasoning int
+	Input, Cached, CacheWrite, Output, Reasoning int
 }
 
 // A Request is a turn that a provider accepted.
 type Request struct {
 	Body   []byte
 	Header http.Header
+	Path   string
 
 	Model    string
 	Tools    []Tool
 	Messages []Message
+
+	callForms map[string]callForm // Responses only, by tool name
 }
 
 // A Tool is a function on offer.
@@ -62,16 +65,18 @@ type Tool struct {
 	Parameters        json.RawMessage
 }
 
-// A Message is one entry of the history.
+// A Message is one entry of the history, in the same shape on every wire: the system
+// prompt comes first, a model's turn is one message, and so is each result.
 type Message struct {
 	// Role is "system", "developer", "user", "assistant" or "tool".
 	Role string
 	// Text is the text parts joined by newlines. A tool message has Results instead.
-	Text      string
-	Reasoning string
-	Images    []string // URLs
-	Calls     []Call
-	Results   []Result
+	Text       string
+	Reasoning  string
+	Signatures []string // of signed reasoning, in order
+	Images     []string // URLs; data URLs for inline images and documents
+	Calls      []Call
+	Results    []Result
 }
 
 // A Result is the outcome of the call whose ID is CallID.
@@ -96,6 +101,30 @@ func (r Request) Results() []Result {
 		results = append(results, m.Results...)
 	}
 	return results
+}
+
+// Signatures returns every signature in the history, in order.
+func (r Request) Signatures() []string {
+	var signatures []string
+	for _, m := range r.Messages {
+		signatures = append(signatures, m.Signatures...)
+	}
+	return signatures
+}
+
+// turn returns the last message if it has this role, and else a new one.
+func (r *Request) turn(role string) *Message {
+	if n := len(r.Messages); n == 0 || r.Messages[n-1].Role != role {
+		r.Messages = append(r.Messages, Message{Role: role})
+	}
+	return &r.Messages[len(r.Messages)-1]
+}
+
+func (m *Message) say(text string) {
+	if m.Text != "" && text != "" {
+		m.Text += "\n"
+	}
+	m.Text += text
 }
 
 // Text returns the text of the messages with this role, joined by newlines.

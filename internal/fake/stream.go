@@ -13,6 +13,7 @@ const fragmentRunes = 5
 // A stream writes one reply's events, flushing each.
 type stream struct {
 	w                           http.ResponseWriter
+	signer                      *signer
 	pause, clientGone, testOver <-chan struct{}
 }
 
@@ -20,6 +21,12 @@ type stream struct {
 func (s *stream) send(raw string) {
 	_, _ = io.WriteString(s.w, raw)
 	_ = http.NewResponseController(s.w).Flush()
+}
+
+// event sends o under its type, as Responses and Anthropic do.
+func (s *stream) event(kind string, o object) {
+	o["type"] = kind
+	s.send("event: " + kind + "\ndata: " + o.String() + "\n\n")
 }
 
 // fragments hands text to emit in pieces, honouring the reply's pause.
