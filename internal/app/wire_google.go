@@ -1,10 +1,16 @@
 package app
 
 import (
+	"opencodex/adapters/google"
 	"opencodex/internal/relay"
+	"opencodex/internal/turn"
 	"opencodex/internal/upstream"
 )
 
 func (w *wires) google(endpoint *upstream.Endpoint, at *relay.Attempt) (adapter, error) {
-	return nil, nil
+	if p := at.Provider; p.GoogleMode != "" && p.GoogleMode != "ai-studio" {
+		return nil, turn.Errorf(turn.Misconfigured,
+			`provider %q has googleMode %q, which this version lacks; set it to "ai-studio" and use a Gemini API key`, p.Name, p.GoogleMode)
+	}
+	return &google.Adapter{Endpoint: endpoint, Ring: w.ring, NoImages: !at.Model.Images}, nil
 }

@@ -1,0 +1,110 @@
+package google
+
+import (
+	"opencodex/internal/jsonx"
+	"opencodex/internal/schema"
+	"opencodex/internal/turn"
+)
+
+// encoder writes one request body.
+type encoder struct {
+	jsonx.Writer
+	model  model
+	issuer turn.Issuer // whose signatures go back; the zero Issuer has made none
+	signed bool        // one did
+}
+
+func (w *encoder) encode(p *turn.Prepared) []byte {
+	size := p.Size()
+	w.Buf = make([]byte, 0, size+size/16+1024)
+	system, rest := p.Leading()
+	format := p.Format
+	if format != nil && len(p.Tools) > 0 && w.model.early() {
+		system, format = append(system, turn.Say("Give your final answer as JSON and nothing else.")), nil
+		if p.Format.Schema != nil {
+			system = append(system, turn.Say("It must match this schema: "+string(p.Format.Schema)))
+		}
+	}
+	w.Object(func() {
+		if text := turn.Text(system, turn.TextPart, "\n\n"); !text.IsZero() {
+			w.Key("systemInstruction").Object(func() {
+				w.Key("parts").Array(func() { w.part(turn.Part{Text: text}) })
+			})
+		}
+		w.tools(p)
+		w.Key("generationConfig").Object(func() { w.settings(p, format) })
+		w.Key("contents").Array(func() { w.contents(rest) })
+	})
+	return w.Buf
+}
+
+func (w *encoder) settings(p *turn.Prepared, format *turn.Format) {
+	if p.MaxOutputTokens > 0 {
+		w.Key("maxOutputTokens").Int(p.MaxOutputTokens)
+	}
+	w.OptionalFloat("temperature", p.Temperature)
+	w.OptionalFloat("topP", p.TopP)
+	w.penalty("frequencyPenalty", p.FrequencyPenalty)
+	w.penalty("presencePenalty", p.PresencePenalty)
+	if len(p.Stop) > 0 {
+		w.Key("stopSequences").Raw(jsonx.Marshal(p.Stop))
+	}
+	w.model.thinking(&w.Writer, p.Effort)
+	if format == nil {
+		return
+	}
+	if w.Key("responseMimeType").Str("application/json"); format.Schema != nil {
+		subset, _ := schema.OpenAPI(format.Schema)
+		w.Key("responseSchema").Raw(subset)
+	}
+}
+
+// penalty leaves out the zero that many clients always send: not every model has penalties.
+func (w *encoder) penalty(name string, value *float64) {
+	if value != nil && *value != 0 {
+		w.OptionalFloat(name, value)
+	}
+}
+
+func (w *encoder) tools(p *turn.Prepared) {
+	if len(p.Tools) == 0 {
+		return
+	}
+	w.Key("tools").Array(func() {
+		w.Object(func() {
+			w.Key("functionDeclarations").Array(func() {
+				for i := range p.Tools {
+					w.Object(func() { w.declaration(&p.Tools[i]) })
+				}
+			})
+		})
+	})
+	if p.ToolChoice.Mode != "" {
+		w.Key("toolConfig").Object(func() {
+			w.Key("functionCallingConfig").Object(func() { w.choice(p.ToolChoice) })
+		})
+	}
+}
+
+func (w *encoder) declaration(t *turn.Tool) {
+	if w.Key("name").Str(t.Name); !t.Description.IsZero() {
+		w.Key("description").Text(t.Description)
+	}
+	if subset, hasProperties := schema.OpenAPI(t.Schema); hasProperties {
+		w.Key("parameters").Raw(subset)
+	}
+}
+
+func (w *encoder) choice(c turn.ToolChoice) {
+	switch w.Key("mode"); c.Mode {
+	case turn.ChooseNone:
+		w.Str("NONE")
+	case turn.ChooseRequired:
+		w.Str("ANY")
+	case turn.ChooseNamed:
+		w.Str("ANY")
+		w.Key("allowedFunctionNames").Array(func() { w.Str(c.Tool.Name) })
+	default:
+		w.Str("AUTO")
+	}
+}
