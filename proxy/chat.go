@@ -1,5 +1,31 @@
 package proxy
 
-import "github.com/gorilla/mux"
+import (
+	"net/http"
 
-func (s *server) routeChat(router *mux.Router) {}
+	"github.com/gorilla/mux"
+
+	"opencodex/internal/dialect/chat"
+	"opencodex/internal/dialect/responses"
+	"opencodex/internal/turn"
+)
+
+var chatDialect = dialect[*chat.Request]{turn.Chat, chat.Decode, responses.ErrorBody}
+
+func (s *server) routeChat(router *mux.Router) {
+	router.HandleFunc("/v1/chat/completions", s.chat).Methods(http.MethodPost)
+}
+
+func (s *server) chat(w http.ResponseWriter, r *http.Request) {
+	req, ok := chatDialect.read(s, w, r)
+	if !ok {
+		return
+	}
+	req.Caller = callerOf(r)
+	enc, events := chat.NewEncoder(req, chatDialect.errorBody), s.Relay.Stream(r.Context(), &req.Request)
+	if req.Stream {
+		chatDialect.stream(w, events, enc)
+		return
+	}
+	chatDialect.whole(w, events, enc.Whole)
+}

@@ -5,6 +5,7 @@ package openaichat
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"opencodex/debugring"
@@ -28,6 +29,11 @@ type Adapter struct {
 	LateSystemRole string
 	NoImages       bool
 	SendCacheKey   bool
+
+	MaxCompletionTokens bool // the name of the output limit, in place of max_tokens
+	// MistralTemplate makes call ids nine characters long, and lets only the model follow a tool's result.
+	MistralTemplate bool
+	InlineRefs      bool // no $ref in a schema
 
 	Thinking ThinkingForm
 	// ReplayReasoning sends past reasoning back; ReasoningPlaceholder also fills in for it beside calls.
@@ -55,19 +61,49 @@ func (a *Adapter) url(path string) string {
 // Stream implements turn.Streamer.
 func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 	return func(yield func(turn.Event, error) bool) {
-		p := turn.Prepare(req, turn.Rules{MaxCallID: 40, NoImages: a.NoImages})
-		body := a.encode(p)
-		upstream.FrameRequest(a.Ring, Name, p, len(body))
-
-		header := a.Endpoint.Bearer()
-		header.Set("Accept", "text/event-stream")
-		resp, err := a.Endpoint.Post(ctx, a.url(cmp.Or(a.Path, chatPath)), header, body)
+		p := turn.Prepare(req, turn.Rules{
+			Dialect: turn.Chat, LowerTools: req.Dialect == turn.Chat && usesFreeform(req),
+			MaxCallID: 40, ShortCallIDs: a.MistralTemplate, NoImages: a.NoImages,
+		})
+		post := func(w *encoder) (*upstream.Response, error) {
+			body := w.encode(p)
+			upstream.FrameRequest(a.Ring, Name, p, len(body))
+			header := a.Endpoint.Bearer()
+			header.Set("Accept", "text/event-stream")
+			return a.Endpoint.Post(ctx, a.url(cmp.Or(a.Path, chatPath)), header, body)
+		}
+		first := &encoder{Adapter: a, issuer: a.Endpoint.Issuer(Name), sameDialect: req.Dialect == turn.Chat}
+		resp, err := post(first)
+		if err != nil && first.signed && refusesSeal(turn.AsError(err)) {
+			p.Repairs = append(p.Repairs, "signatures-dropped")
+			resp, err = post(&encoder{Adapter: a})
+		}
 		if err != nil {
 			yield(turn.Event{}, err)
 			return
 		}
-		resp.Events(&decoder{adapter: a, calls: callSet{prepared: p}})(yield)
+		dec := &decoder{adapter: a, issuer: first.issuer, calls: callSet{prepared: p}}
+		if p.Source != nil {
+			resp.Events(&mirror{decoder: dec})(yield)
+			return
+		}
+		resp.Events(dec)(yield)
 	}
+}
+
+// usesFreeform reports whether req has custom tools or calls, which few servers take.
+func usesFreeform(req *turn.Request) bool {
+	return slices.ContainsFunc(req.Tools, func(t turn.Tool) bool { return t.Kind == turn.Freeform }) ||
+		slices.ContainsFunc(req.Messages, func(m turn.Message) bool {
+			return slices.ContainsFunc(m.Parts, func(p turn.Part) bool { return p.Call != nil && p.Call.Kind == turn.Freeform })
+		})
+}
+
+func refusesSeal(err *turn.Error) bool {
+	text := strings.ToLower(err.Message)
+	return err.Kind == turn.Invalid && slices.ContainsFunc([]string{"signature", "reasoning_details", "encrypted"}, func(word string) bool {
+		return strings.Contains(text, word)
+	})
 }
 
 // Models asks the provider what it serves.

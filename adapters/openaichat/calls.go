@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
 )
@@ -15,12 +17,14 @@ type callDelta struct {
 		Name      string     `json:"name"`
 		Arguments jsonx.Args `json:"arguments"`
 	} `json:"function"`
+	ExtraContent jsontext.Value `json:"extra_content"`
 }
 
 type partialCall struct {
-	id, name string
-	index    int
-	args     []byte
+	id, name     string
+	index        int
+	args         []byte
+	extraContent string
 
 	// Where args ends, kept as it grows so that no fragment rereads the ones before.
 	depth             int
@@ -74,6 +78,9 @@ func (s *callSet) add(d *callDelta) {
 		c.index, s.byIndex[*d.Index] = *d.Index, c
 	}
 	c.name, s.last = cmp.Or(c.name, d.Function.Name), c
+	if d.ExtraContent.Kind() == '{' {
+		c.extraContent = string(d.ExtraContent)
+	}
 	c.extend(d.Function.Arguments)
 }
 
@@ -102,9 +109,9 @@ func (c *partialCall) followedBy(d *callDelta) bool {
 	return d.Function.Name != "" && another && c.depth == 0 && !c.inString && bytes.HasSuffix(c.args, []byte("}"))
 }
 
-// whole returns the calls that are complete, and an error if any is not.
+// whole returns the calls that are complete, each after its seal, and an error if any is not.
 // Unless the answer finished, no arguments means that they were cut off.
-func (s *callSet) whole(finished bool) (calls []*turn.Call, err error) {
+func (s *callSet) whole(finished bool, issuer turn.Issuer) (calls []turn.Event, err error) {
 	for _, c := range s.all {
 		if c.id == "" && c.name == "" && len(c.args) == 0 {
 			continue // padding beside a text delta
@@ -117,7 +124,10 @@ func (s *callSet) whole(finished bool) (calls []*turn.Call, err error) {
 			err = problem
 			continue
 		}
-		calls = append(calls, call)
+		if c.extraContent != "" {
+			calls = append(calls, turn.Event{Kind: turn.Sealed, Seal: issuer.Seal(c.extraContent)})
+		}
+		calls = append(calls, turn.Event{Kind: turn.ToolCall, Call: call})
 	}
 	return calls, err
 }

@@ -2,6 +2,9 @@ package openaichat
 
 import (
 	"cmp"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
@@ -9,8 +12,10 @@ import (
 
 func (w *encoder) messages(p *turn.Prepared) {
 	system, rest := p.Leading()
-	if len(system) > 0 {
-		w.message("system", system)
+	if len(p.Messages)-len(rest) == 1 {
+		w.message("system", p.Messages[0])
+	} else if len(system) > 0 {
+		w.message("system", turn.Message{Parts: system})
 	}
 	for _, m := range rest {
 		switch {
@@ -19,20 +24,28 @@ func (w *encoder) messages(p *turn.Prepared) {
 		case m.Role == turn.Results:
 			w.results(m.Parts)
 		case m.Role == turn.User:
-			w.message("user", m.Parts)
+			w.message("user", m)
 		case w.LateSystemRole != "":
-			w.message(w.LateSystemRole, m.Parts)
+			w.message(w.LateSystemRole, m)
 		default:
-			w.message("user", []turn.Part{turn.LateSystem(m.Parts)})
+			w.message("user", turn.Message{Parts: []turn.Part{turn.LateSystem(m.Parts)}})
 		}
 	}
 }
 
 // message writes text as one string, which every server takes, and media as a list of parts.
-func (w *encoder) message(role string, parts []turn.Part) {
+func (w *encoder) message(role string, m turn.Message) {
+	if w.afterTool && w.MistralTemplate {
+		w.Literal(`{"role":"assistant","content":"I have the results."}`)
+	}
+	w.afterTool = false
+	parts := m.Parts
 	w.Object(func() {
-		w.Key("role").Str(role)
-		if !turn.HasMedia(parts) {
+		if w.Key("role").Str(role); m.Raw != nil {
+			w.Others(m.Raw, "role")
+			return
+		}
+		if !turn.HasMedia(parts) && !turn.Has(parts, turn.OpaquePart) {
 			w.Key("content").Text(turn.Text(parts, turn.TextPart, "\n\n"))
 			return
 		}
@@ -45,8 +58,10 @@ func (w *encoder) message(role string, parts []turn.Part) {
 }
 
 func (w *encoder) part(part turn.Part) {
-	switch part.Kind {
-	case turn.ImagePart:
+	switch {
+	case part.Raw != nil:
+		w.Others(part.Raw)
+	case part.Kind == turn.ImagePart:
 		w.Key("type").Str("image_url")
 		w.Key("image_url").Object(func() {
 			w.Key("url").Text(part.Media.URL)
@@ -54,7 +69,7 @@ func (w *encoder) part(part turn.Part) {
 				w.Key("detail").Str(detail)
 			}
 		})
-	case turn.FilePart:
+	case part.Kind == turn.FilePart:
 		w.Key("type").Str("file")
 		w.Key("file").Object(func() {
 			w.Key("filename").Str(cmp.Or(part.Media.Name, "document.pdf"))
@@ -71,6 +86,8 @@ func (w *encoder) assistant(parts []turn.Part) {
 	if text.IsZero() && !hasCalls {
 		return
 	}
+	details, extraContent := w.unseal(parts)
+	w.afterTool = false
 	w.Object(func() {
 		w.Key("role").Str("assistant")
 		if text.IsZero() {
@@ -87,17 +104,34 @@ func (w *encoder) assistant(parts []turn.Part) {
 		} else if hasCalls && w.ReasoningPlaceholder {
 			w.Key("reasoning_content").Str(" ")
 		}
-		if !hasCalls {
-			return
+		if len(details) > 0 {
+			w.Key("reasoning_details").Raw(jsonx.Marshal(details))
 		}
-		w.Key("tool_calls").Array(func() {
-			for _, part := range parts {
-				if c := part.Call; c != nil {
-					w.function(c.ID, c.Name, func() { w.Key("arguments").Str(c.Args) })
-				}
-			}
-		})
+		if i := slices.IndexFunc(parts, func(p turn.Part) bool { return p.Kind == turn.OpaquePart }); i >= 0 {
+			w.Others(parts[i].Raw) // the message's own further fields
+		}
+		if hasCalls {
+			w.Key("tool_calls").Array(func() { w.calls(parts, extraContent) })
+		}
 	})
+}
+
+func (w *encoder) calls(parts []turn.Part, extraContent []jsontext.Value) {
+	for _, part := range parts {
+		if part.Call == nil {
+			continue
+		}
+		w.Object(func() {
+			w.Key("id").Str(part.Call.ID)
+			w.function(part.Call.Name, func() { w.Key("arguments").Str(part.Call.Args) })
+			written := []string{"id", "type", "function", "index"}
+			if len(extraContent) > 0 {
+				w.Key("extra_content").Raw(extraContent[0])
+				extraContent, written = extraContent[1:], append(written, "extra_content")
+			}
+			w.Others(part.Raw, written...)
+		})
+	}
 }
 
 // results writes one tool message for each result. Those hold text only, so
@@ -108,9 +142,11 @@ func (w *encoder) results(parts []turn.Part) {
 			w.Key("role").Str("tool")
 			w.Key("tool_call_id").Str(part.Result.CallID)
 			w.Key("content").Text(part.Result.TextOnly())
+			w.Others(part.Raw, "role", "tool_call_id", "content")
 		})
 	}
+	w.afterTool = true
 	if media := turn.ResultMedia(parts); len(media) > 0 {
-		w.message("user", media)
+		w.message("user", turn.Message{Parts: media})
 	}
 }

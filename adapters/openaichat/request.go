@@ -3,7 +3,11 @@ package openaichat
 import (
 	"cmp"
 
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
 	"opencodex/internal/jsonx"
+	"opencodex/internal/schema"
 	"opencodex/internal/turn"
 )
 
@@ -11,10 +15,13 @@ import (
 type encoder struct {
 	jsonx.Writer
 	*Adapter
+	issuer      turn.Issuer // whose seals go back; with none, no seal does
+	sameDialect bool
+	signed      bool // a seal went back
+	afterTool   bool // the last message is a tool's result
 }
 
-func (a *Adapter) encode(p *turn.Prepared) []byte {
-	w := &encoder{Adapter: a}
+func (w *encoder) encode(p *turn.Prepared) []byte {
 	size := p.Size()
 	w.Buf = make([]byte, 0, size+size/16+1024)
 	w.Object(func() {
@@ -23,54 +30,88 @@ func (a *Adapter) encode(p *turn.Prepared) []byte {
 		w.Key("stream_options").Literal(`{"include_usage":true}`)
 		w.settings(p)
 		w.tools(p)
+		w.others(p)
 		w.Key("messages").Array(func() { w.messages(p) })
 	})
 	return w.Buf
 }
 
+// others copies the fields of a Chat client's request that have no neutral form.
+func (w *encoder) others(p *turn.Prepared) {
+	if p.Source == nil {
+		return
+	}
+	written := []string{
+		"model", "stream", "stream_options", "messages", "n", "tools", "tool_choice", "parallel_tool_calls", "functions", "function_call",
+		"max_tokens", "max_completion_tokens", "temperature", "top_p", "frequency_penalty", "presence_penalty", "stop",
+		"prompt_cache_key", "reasoning_effort",
+	}
+	if p.Effort != "" {
+		written = append(written, w.Thinking.field())
+	}
+	if kind := gjson.GetBytes(p.Source, "response_format.type").Str; kind == "json_object" || kind == "json_schema" {
+		written = append(written, "response_format")
+	}
+	w.Others(p.Source, written...)
+}
+
 func (w *encoder) settings(p *turn.Prepared) {
-	if p.MaxOutputTokens > 0 {
+	switch {
+	case p.MaxOutputTokens <= 0:
+	case w.MaxCompletionTokens, gjson.GetBytes(p.Source, "max_completion_tokens").Type == gjson.Number:
+		w.Key("max_completion_tokens").Int(p.MaxOutputTokens)
+	default:
 		w.Key("max_tokens").Int(p.MaxOutputTokens)
 	}
 	w.OptionalFloat("temperature", p.Temperature)
 	w.OptionalFloat("top_p", p.TopP)
-	if w.SendCacheKey {
+	w.OptionalFloat("frequency_penalty", p.FrequencyPenalty)
+	w.OptionalFloat("presence_penalty", p.PresencePenalty)
+	if len(p.Stop) > 0 {
+		w.Key("stop").Raw(jsonx.Marshal(p.Stop))
+	}
+	if w.SendCacheKey || p.Source != nil {
 		w.OptionalStr("prompt_cache_key", p.CacheKey)
 	}
 	if p.Effort != "" {
 		w.thinking(p)
 	}
 	if p.Format != nil {
-		w.Key("response_format").Object(func() { w.format(p.Format) })
+		w.Key("response_format").Object(func() { w.format(p) })
 	}
+}
+
+func (f ThinkingForm) field() string {
+	return [...]string{"reasoning_effort", "reasoning", "thinking", "thinking_budget"}[f]
 }
 
 func (w *encoder) thinking(p *turn.Prepared) {
 	off := p.Effort == turn.EffortNone || p.Effort == "disabled"
-	switch w.Thinking {
+	switch field := w.Thinking.field(); w.Thinking {
 	case EffortField:
-		w.Key("reasoning_effort").Str(string(p.Effort))
+		w.Key(field).Str(string(p.Effort))
 	case GatewayObject:
-		w.Key("reasoning").Object(func() {
+		w.Key(field).Object(func() {
 			if w.Key("enabled").Bool(!off); !off {
 				w.Key("effort").Str(string(p.Effort))
 			}
 		})
 	case ThinkingToggle:
 		if off {
-			w.Key("thinking").Literal(`{"type":"disabled"}`)
+			w.Key(field).Literal(`{"type":"disabled"}`)
 		} else {
-			w.Key("thinking").Literal(`{"type":"enabled"}`)
+			w.Key(field).Literal(`{"type":"enabled"}`)
 		}
 	case ThinkingBudget:
 		percentByRank := [...]int{0, 20, 20, 50, 75, 90, 100}
 		if rank := p.Effort.Rank(); rank >= 0 {
-			w.Key("thinking_budget").Int(cmp.Or(p.MaxOutputTokens, 32768) * percentByRank[rank] / 100)
+			w.Key(field).Int(cmp.Or(p.MaxOutputTokens, 32768) * percentByRank[rank] / 100)
 		}
 	}
 }
 
-func (w *encoder) format(f *turn.Format) {
+func (w *encoder) format(p *turn.Prepared) {
+	f := p.Format
 	if f.Schema == nil {
 		w.Key("type").Str("json_object")
 		return
@@ -79,20 +120,49 @@ func (w *encoder) format(f *turn.Format) {
 	w.Key("json_schema").Object(func() {
 		w.Key("name").Str(cmp.Or(f.Name, "output"))
 		w.Key("strict").Bool(f.Strict)
-		w.Key("schema").Raw(f.Schema)
+		w.schema("schema", f.Schema)
+		w.Others(member(p.Source, "response_format.json_schema"), "name", "strict", "schema")
 	})
 }
 
-// function writes the wrapping that tools, calls and the tool choice share.
-func (w *encoder) function(id, name string, fill func()) {
-	w.Object(func() {
-		w.OptionalStr("id", id)
-		w.Key("type").Str("function")
-		w.Key("function").Object(func() {
-			w.Key("name").Str(name)
-			fill()
-		})
+func member(object []byte, path string) []byte { return []byte(gjson.GetBytes(object, path).Raw) }
+
+func (w *encoder) schema(key string, s jsontext.Value) {
+	if w.InlineRefs {
+		s = schema.Inline(s)
+	}
+	w.Key(key).Raw(s)
+}
+
+// function writes the members that tools, calls and the tool choice share.
+func (w *encoder) function(name string, fill func()) {
+	w.Key("type").Str("function")
+	w.Key("function").Object(func() {
+		w.Key("name").Str(name)
+		fill()
 	})
+}
+
+func (w *encoder) tool(t *turn.Tool) {
+	if t.Kind == turn.Hosted {
+		w.Others(t.Raw)
+		return
+	}
+	w.function(t.Name, func() {
+		if !t.Description.IsZero() {
+			w.Key("description").Text(t.Description)
+		}
+		if t.Strict {
+			w.Key("strict").Bool(true)
+		}
+		if t.Raw == nil {
+			w.schema("parameters", t.Schema)
+			return
+		}
+		w.schema("parameters", t.ObjectSchema())
+		w.Others(member(t.Raw, "function"), "name", "description", "parameters", "strict")
+	})
+	w.Others(t.Raw, "type", "function")
 }
 
 func (w *encoder) tools(p *turn.Prepared) {
@@ -101,20 +171,11 @@ func (w *encoder) tools(p *turn.Prepared) {
 	}
 	w.Key("tools").Array(func() {
 		for i := range p.Tools {
-			t := &p.Tools[i]
-			w.function("", t.Name, func() {
-				if !t.Description.IsZero() {
-					w.Key("description").Text(t.Description)
-				}
-				if w.Key("parameters").Raw(t.Schema); t.Strict {
-					w.Key("strict").Bool(true)
-				}
-			})
+			w.Object(func() { w.tool(&p.Tools[i]) })
 		}
 	})
 	if p.ToolChoice.Mode == turn.ChooseNamed {
-		w.Key("tool_choice")
-		w.function("", p.ToolChoice.Tool.Name, func() {})
+		w.Key("tool_choice").Object(func() { w.function(p.ToolChoice.Tool.Name, func() {}) })
 	} else {
 		w.OptionalStr("tool_choice", string(p.ToolChoice.Mode))
 	}

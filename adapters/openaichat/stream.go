@@ -32,11 +32,12 @@ type choice struct {
 }
 
 type delta struct {
-	Content          content     `json:"content"`
-	Refusal          jsonx.Text  `json:"refusal"`
-	ReasoningContent jsonx.Text  `json:"reasoning_content"`
-	Reasoning        jsonx.Text  `json:"reasoning"`
-	ToolCalls        []callDelta `json:"tool_calls"`
+	Content          content        `json:"content"`
+	Refusal          jsonx.Text     `json:"refusal"`
+	ReasoningContent jsonx.Text     `json:"reasoning_content"`
+	Reasoning        jsonx.Text     `json:"reasoning"`
+	ReasoningDetails jsontext.Value `json:"reasoning_details"`
+	ToolCalls        []callDelta    `json:"tool_calls"`
 }
 
 // content is a string, or a list of text and thinking parts.
@@ -68,7 +69,10 @@ func (c *content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 // well, since their fragments interleave and an error may still follow.
 type decoder struct {
 	adapter *Adapter
+	issuer  turn.Issuer
 	chunk   chunk
+	source  jsontext.Value // the chunk just read, as valid JSON; nil if it was none
+	details details
 	calls   callSet
 	usage   turn.Usage
 	reason  turn.StopReason // set by the terminal signal
@@ -83,15 +87,17 @@ var deltaPaths = []string{"choices.0.delta.content", "choices.0.delta.reasoning_
 
 func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Progress, error) {
 	if text, ok := d.repeat.Match(data); ok && d.reason == "" {
+		d.source = data
 		return append(out, turn.Event{Kind: d.repeatKind, Text: text}), upstream.Running, nil
 	}
-	if bytes.Equal(bytes.TrimSpace(data), []byte("[DONE]")) {
+	if d.source = nil; bytes.Equal(bytes.TrimSpace(data), []byte("[DONE]")) {
 		d.reason = cmp.Or(d.reason, turn.Done)
 		return out, upstream.Over, nil
 	}
 	c := &d.chunk
 	*c = chunk{Choices: c.Choices[:0]}
-	if err := jsonx.Decode(data, c); err != nil {
+	source, err := jsonx.DecodeSource(data, c)
+	if err != nil {
 		switch {
 		case d.reason != "": // the answer is whole; only its usage is lost
 			return out, upstream.Over, nil
@@ -100,7 +106,7 @@ func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Pr
 		}
 		return out, upstream.Over, upstream.Unreadable(err)
 	}
-	if reportsError(c.Error) || c.Object == "error" {
+	if d.source = source; reportsError(c.Error) || c.Object == "error" {
 		return out, upstream.Over, d.adapter.Endpoint.StreamError(data)
 	}
 	report := cmp.Or(c.Usage, c.Groq.Usage)
@@ -114,7 +120,7 @@ func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Pr
 		if d.streams = d.streams || len(out) > 0 || len(first.Delta.ToolCalls) > 0; !d.streams && first.Message != nil {
 			out = d.delta(out, first.Message)
 		}
-		if len(out) == 1 && len(first.Delta.ToolCalls) == 0 && first.Message == nil {
+		if len(out) == 1 && len(first.Delta.ToolCalls) == 0 && first.Message == nil && len(first.Delta.ReasoningDetails) <= len("null") {
 			d.repeatKind = out[0].Kind
 			d.repeat.Learn(data, out[0].Text, deltaPaths, "created", "obfuscation")
 		}
@@ -137,10 +143,13 @@ func reportsError(v jsontext.Value) bool {
 }
 
 func (d *decoder) delta(out []turn.Event, delta *delta) []turn.Event {
-	if text := cmp.Or(delta.ReasoningContent, delta.Reasoning, delta.Content.thinking); !text.IsZero() {
+	if text := cmp.Or(delta.ReasoningContent, delta.Reasoning, delta.Content.thinking, d.details.add(delta.ReasoningDetails)); !text.IsZero() {
 		out = append(out, turn.Event{Kind: turn.ReasoningDelta, Text: text})
 	}
 	if text := cmp.Or(delta.Content.text, delta.Refusal); !text.IsZero() {
+		if !d.spoke {
+			out = d.details.seal(out, d.issuer)
+		}
 		out, d.spoke = append(out, turn.Event{Kind: turn.TextDelta, Text: text}), true
 	}
 	for i := range delta.ToolCalls {
@@ -166,43 +175,48 @@ func (d *decoder) finish(reason string) error {
 }
 
 func (d *decoder) End(out []turn.Event) ([]turn.Event, error) {
-	calls, err := d.calls.whole(d.reason == turn.Done)
+	calls, err := d.calls.whole(d.reason == turn.Done, d.issuer)
 	switch {
 	case d.reason == "" && (!d.adapter.TolerateEOF || err != nil || !d.spoke && len(calls) == 0):
 		return out, nil
 	case d.reason == turn.Done && err != nil:
 		return out, err
 	}
-	for _, call := range calls {
-		out = append(out, turn.Event{Kind: turn.ToolCall, Call: call})
+	if !d.spoke || len(calls) > 0 || d.calls.prepared.SealMayTrail() {
+		out = d.details.seal(out, d.issuer)
 	}
-	return append(out, turn.Event{Kind: turn.Finish, End: &turn.End{Reason: cmp.Or(d.reason, turn.Done), Usage: d.usage}}), nil
+	return append(append(out, calls...), turn.Event{Kind: turn.Finish, End: &turn.End{Reason: cmp.Or(d.reason, turn.Done), Usage: d.usage}}), nil
 }
 
 type usage struct {
-	Prompt        int `json:"prompt_tokens"`
-	Completion    int `json:"completion_tokens"`
-	Total         int `json:"total_tokens"`
-	CacheHit      int `json:"prompt_cache_hit_tokens"`
-	Cached        int `json:"cached_tokens"`
+	Prompt        count `json:"prompt_tokens"`
+	Completion    count `json:"completion_tokens"`
+	Total         count `json:"total_tokens"`
+	CacheHit      count `json:"prompt_cache_hit_tokens"`
+	Cached        count `json:"cached_tokens"`
 	PromptDetails struct {
-		Cached     int `json:"cached_tokens"`
-		CacheWrite int `json:"cache_write_tokens"`
+		Cached     count `json:"cached_tokens"`
+		CacheWrite count `json:"cache_write_tokens"`
 	} `json:"prompt_tokens_details"`
 	CompletionDetails struct {
-		Reasoning int `json:"reasoning_tokens"`
+		Reasoning count `json:"reasoning_tokens"`
 	} `json:"completion_tokens_details"`
 }
+
+// A count is a number of tokens, which some servers write as 3.0.
+type count float64
+
+func (c count) whole() int { return int(min(max(c, 0), 1<<30)) }
 
 func (u *usage) neutral() turn.Usage {
 	if u == nil {
 		return turn.Usage{}
 	}
 	n := turn.Usage{
-		Input: u.Prompt, CacheRead: cmp.Or(u.PromptDetails.Cached, u.CacheHit, u.Cached), CacheWrite: u.PromptDetails.CacheWrite,
-		Output: u.Completion, Reasoning: u.CompletionDetails.Reasoning,
+		Input: u.Prompt.whole(), Output: u.Completion.whole(), Reasoning: u.CompletionDetails.Reasoning.whole(),
+		CacheRead: cmp.Or(u.PromptDetails.Cached, u.CacheHit, u.Cached).whole(), CacheWrite: u.PromptDetails.CacheWrite.whole(),
 	}
-	if u.Total == n.Total()+n.Reasoning { // the server counts reasoning apart
+	if u.Total.whole() == n.Total()+n.Reasoning { // the server counts reasoning apart
 		n.Output += n.Reasoning
 	}
 	return n

@@ -13,6 +13,9 @@ func (w *wires) chat(endpoint *upstream.Endpoint, at *relay.Attempt) adapter {
 		NoImages: !at.Model.Images, SendCacheKey: p.PromptCacheKey, TolerateEOF: p.OpenAIChatEOFTolerance,
 		ReplayReasoning:      p.PreserveReasoningContentModels.Has(id),
 		ReasoningPlaceholder: p.RequiresReasoningPlaceholderModels.Has(id),
+		MaxCompletionTokens:  p.MaxCompletionTokensModels.Has(id),
+		MistralTemplate:      p.MistralTemplateModels.Has(id),
+		InlineRefs:           p.InlineSchemaRefs,
 	}
 	if fold := p.FoldDeveloperRoleToSystem; fold != nil {
 		a.LateSystemRole = map[bool]string{true: "system", false: "developer"}[*fold]
