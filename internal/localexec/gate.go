@@ -182,6 +182,10 @@ func (s *Session) decide(ctx context.Context, policy execpolicy.Policy, a *execp
 
 // run hands an allowed action to its executor, and sees to it that j ends.
 func (s *Session) run(ctx context.Context, j *job, policy execpolicy.Policy, a *execpolicy.Action, output func(Chunk)) Result {
+	if ctx.Err() != nil { // recording takes time, and a write cannot be stopped once begun
+		defer j.end()
+		return failure(ctx, ctx.Err())
+	}
 	switch a.Kind {
 	case execpolicy.Shell, execpolicy.ShellStream:
 		return runCommand(ctx, a, s.gate.environment(), output, j.end)

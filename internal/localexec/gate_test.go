@@ -167,3 +167,18 @@ func TestDecisionsAreRecordedRedactedAndBounded(t *testing.T) {
 		t.Errorf("frames = %v", frames)
 	}
 }
+
+func TestARevocationWhileTheDecisionIsRecordedStopsTheAction(t *testing.T) {
+	for _, revoke := range []bool{false, true} {
+		r := newRig(t, turn.Request{})
+		r.gate.opts.Secrets = func() []string { // asked for after the policy is read
+			r.off.Store(revoke)
+			r.gate.Recheck()
+			return nil
+		}
+		got := r.do(execpolicy.Action{Kind: execpolicy.Write, Path: "new", Data: []byte("x")})
+		if (r.get("new") == "") != revoke || (got.Fault != "") != revoke {
+			t.Errorf("revoked %v: the file holds %q after %+v", revoke, r.get("new"), got)
+		}
+	}
+}
