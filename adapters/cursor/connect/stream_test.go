@@ -383,3 +383,23 @@ func TestPlainHTTPStaysOnThisMachine(t *testing.T) {
 		t.Errorf("Run: %v; UsableModels: %v", err, listErr)
 	}
 }
+
+func TestAReplyThatIsTooLargeFailsTheStream(t *testing.T) {
+	client, _ := converse(t, false, func(w http.ResponseWriter, r *http.Request) {
+		say(w, envelope(0, question(1)))
+		select {
+		case <-r.Context().Done():
+		case <-time.After(20 * time.Second):
+		}
+	})
+	s, err := client.Run(t.Context(), "cursor_1", runRequest)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	<-s.Messages()
+	err = s.Send(reply(1, maxPayloadBytes))
+	if _, open := <-s.Messages(); open || !hasKind(err, turn.TooLarge) || !hasKind(s.Err(), turn.TooLarge) {
+		t.Errorf("Send: %v; the stream: %v", err, s.Err())
+	}
+}

@@ -23,12 +23,13 @@ const (
 )
 
 // Send queues a message, and is safe for concurrent use. It waits while the queue
-// is full; if Cursor takes nothing for 30 s, the stream fails. Once Cursor has ended
-// the stream, Send drops the message without an error: Err has the outcome, and
-// Messages may still hold the rest of a good answer.
+// is full. The stream fails if the message is too large, or if Cursor takes nothing
+// for 30 s. Once Cursor has ended the stream, Send drops the message without an error:
+// Err has the outcome, and Messages may still hold the rest of a good answer.
 func (s *Stream) Send(m *agentpb.AgentClientMessage) error {
 	envelope, err := seal(m)
 	if err != nil {
+		s.cancel(err) // or Cursor would wait for the message until the turn timed out
 		return err
 	}
 	select {
