@@ -105,6 +105,19 @@ func TestCursorExecsEndWhenTheClientLeaves(t *testing.T) {
 	awaitEnd()
 }
 
+func TestCursorBackgroundShellsEndBeforeTheClientHearsOfTheEnd(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	c := startCursor(t, execMode("on"), func(r *run) {
+		const slowToEnd = "trap 'sleep 0.3; : >ended; exit' TERM; sleep 300 & : >ready; wait"
+		r.Exec("backgroundShellSpawnArgs", object{"command": slowToEnd, "workingDirectory": dir})
+		r.Exec("shellArgs", object{"command": "until [ -e ready ]; do sleep 0.05; done", "workingDirectory": dir})
+		r.End("Done.")
+	})
+	defer c.streamUntil("response.completed").Close()
+	wantExists(t, filepath.Join(dir, "ended"), true)
+}
+
 func TestCursorFlipReachesARunningTurn(t *testing.T) {
 	type testCase struct{ from, to string }
 	table(t, map[string]testCase{"to off stops it": {"on", "off"}, "to on grants it nothing": {"off", "on"}}, func(t *testing.T, tc testCase) {

@@ -72,10 +72,10 @@ func fitted(system, history []entry) ([]entry, error) {
 	return slices.Concat(history[first:lead+1], history[steps:unseen], results), nil
 }
 
-// turnStart is the index of the entry that opens the last turn.
+// turnStart is the index of the user's last message. A client's notes count as steps of its turn.
 func turnStart(history []entry) int {
 	i := len(history) - 1
-	for i > 0 && !history[i].opensTurn {
+	for i > 0 && (!history[i].opensTurn || history[i].note) {
 		i--
 	}
 	return i

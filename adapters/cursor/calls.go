@@ -27,10 +27,11 @@ func (c *pendingCall) arguments() (arguments, bool) {
 
 // callSet merges the two channels on which a call shows up: updates, which are for display, and exec requests.
 type callSet struct {
-	all  []*pendingCall
-	byID map[string]*pendingCall
-	open int
-	last time.Time // when a call was last completed
+	all   []*pendingCall
+	byID  map[string]*pendingCall
+	open  int
+	bytes int       // roughly, of all that is kept
+	last  time.Time // when a call was last completed
 }
 
 func isOurs(args *agentpb.McpArgs) bool { return args.GetProviderIdentifier() == toolProvider }
@@ -49,22 +50,34 @@ func (s *callSet) note(tools *toolset, id string, args *agentpb.McpArgs) *pendin
 			return nil
 		}
 		c = &pendingCall{id: cmp.Or(id, args.GetToolCallId()), tool: t}
-		s.all, s.open = append(s.all, c), s.open+1
+		s.all, s.open, s.bytes = append(s.all, c), s.open+1, s.bytes+entryBytes
 	}
 	for _, key := range []string{id, args.GetToolCallId()} {
-		if key != "" {
-			s.byID[key] = c
+		if key != "" && s.byID[key] != c {
+			s.byID[key], s.bytes = c, s.bytes+entryBytes+len(key)
 		}
 	}
 	if len(args.GetArgs()) > 0 {
+		s.bytes += weight(args.GetArgs()) - weight(c.encoded)
 		c.encoded = args.GetArgs()
 	}
 	return c
 }
 
+// entryBytes stands for what it costs to keep an item, apart from its text.
+const entryBytes = 64
+
+func weight(encoded map[string][]byte) (bytes int) {
+	for key, value := range encoded {
+		bytes += entryBytes + len(key) + len(value)
+	}
+	return bytes
+}
+
 // progress takes a started or partial update, whose text is cumulative.
 func (s *callSet) progress(tools *toolset, id string, call *agentpb.ToolCall, argsText string) {
 	if c := s.note(tools, id, call.GetMcpToolCall().GetArgs()); c != nil && len(argsText) > len(c.argsText) {
+		s.bytes += len(argsText) - len(c.argsText)
 		c.argsText = argsText
 	}
 }

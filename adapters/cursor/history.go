@@ -16,6 +16,7 @@ type entry struct {
 	role      string
 	text      string // empty for an entry that is only steps
 	opensTurn bool
+	note      bool                        // the client's own message, which is never what a task began with
 	result    *result                     // what text was made from
 	trailing  bool                        // the model has not yet seen it
 	steps     []*agentpb.ConversationStep // for native models; others get text as a step
@@ -93,7 +94,7 @@ func (h *historian) read(messages []turn.Message) []entry {
 		case turn.Results:
 			h.results(messages[i-1].Parts, m.Parts, i == len(messages)-1)
 		default:
-			h.entries = append(h.entries, entry{role: "user", text: plainText(m.Parts, nil), opensTurn: true})
+			h.entries = append(h.entries, entry{role: "user", text: plainText(m.Parts, nil), opensTurn: true, note: m.Role == turn.System})
 		}
 	}
 	if h.model.Native {

@@ -18,6 +18,8 @@ const (
 	idleLimit    = 90 * time.Second // with only heartbeats and checkpoints
 	// lateCheckpointWait is how long a checkpoint may trail the end of the turn.
 	lateCheckpointWait = 500 * time.Millisecond
+	// maxHeldBytes bounds the calls and the text that wait for the end of the turn.
+	maxHeldBytes = 32 << 20
 )
 
 var errEcho = errors.New("the model echoed a tool result")
@@ -67,6 +69,9 @@ func (r *run) play(ctx context.Context) error {
 	r.execs.cancelAll()
 	conn.Close()
 	r.execs.wait()
+	if r.session.Acted() { // so there may be background shells, and no other Run will need the session
+		r.session.Close()
+	}
 	if r.left {
 		return nil
 	}
@@ -104,6 +109,9 @@ func (r *run) converse(ctx context.Context, conn stream) error {
 			r.lastFrame = time.Now()
 			if err := r.handle(ctx, msg); err != nil {
 				return err
+			}
+			if r.filter.held.Len()+r.calls.bytes > maxHeldBytes {
+				return turn.Errorf(turn.Broken, "Cursor sent more than %d MiB of tool calls in one turn", maxHeldBytes>>20)
 			}
 		case job := <-r.execs.finished:
 			r.execs.forget(job)

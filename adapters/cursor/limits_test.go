@@ -1,0 +1,63 @@
+package cursor
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"opencodex/adapters/cursor/agentpb"
+	"opencodex/adapters/cursor/modelid"
+	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
+)
+
+func TestALongTaskKeepsTheQuestionThatAClientsNoteFollows(t *testing.T) {
+	say := func(role turn.Role, text string) turn.Message {
+		return turn.Message{Role: role, Parts: []turn.Part{turn.Say(text)}}
+	}
+	messages := []turn.Message{say(turn.User, "the question"), say(turn.System, "a note on the environment")}
+	for i := range 2 * maxRoots {
+		id := fmt.Sprint("call", i)
+		messages = append(messages,
+			turn.Message{Role: turn.Assistant, Parts: []turn.Part{{Kind: turn.CallPart, Call: &turn.Call{ID: id, ToolName: turn.ToolName{Name: "f"}, Args: "{}"}}}},
+			turn.Message{Role: turn.Results, Parts: []turn.Part{{Kind: turn.ResultPart, Result: &turn.Result{CallID: id, Parts: []turn.Part{turn.Say(id)}}}}})
+	}
+	prepared := turn.Prepare(&turn.Request{Messages: messages}, turn.Rules{MaxCallID: maxCallID})
+	p, err := replay(prepared, modelid.Model{}, offer(prepared), false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if roots := p.state.RootPromptMessagesJson; len(roots) != maxRoots || !strings.Contains(string(p.blobs[string(roots[1])]), "the question") {
+		t.Errorf("%d roots, and the history begins with %s", len(roots), p.blobs[string(roots[1])])
+	}
+}
+
+func TestWhatARunHoldsBackIsBounded(t *testing.T) {
+	piece := strings.Repeat("x", maxHeldBytes/8)
+	for name, frame := range map[string]func(i int) *agentpb.AgentServerMessage{
+		"text after a call marker": func(int) *agentpb.AgentServerMessage {
+			return update(&agentpb.InteractionUpdate{Kind: &agentpb.InteractionUpdate_TextDelta{TextDelta: &agentpb.TextDeltaUpdate{Text: callMarker + piece}}})
+		},
+		"calls": func(i int) *agentpb.AgentServerMessage {
+			args := &agentpb.McpArgs{ProviderIdentifier: toolProvider, ToolName: "wait", Args: map[string][]byte{"k": []byte(piece)}}
+			return &agentpb.AgentServerMessage{Kind: &agentpb.AgentServerMessage_ExecServerMessage{
+				ExecServerMessage: &agentpb.ExecServerMessage{Id: uint32(i), Kind: &agentpb.ExecServerMessage_McpArgs{McpArgs: args}},
+			}}
+		},
+	} {
+		for _, frames := range []int{7, 9} {
+			p := turn.Prepare(&turn.Request{Tools: []turn.Tool{{ToolName: turn.ToolName{Name: "wait"}}}}, turn.Rules{})
+			prompt, _ := replay(p, modelid.Model{}, offer(p), false)
+			r := &run{Adapter: &Adapter{Endpoint: &upstream.Endpoint{StallTimeout: time.Hour}}, prompt: prompt, yield: func(turn.Event, error) bool { return true }}
+			server := make(pipe, frames)
+			for i := range frames {
+				server <- frame(i)
+			}
+			close(server)
+			if err := r.converse(t.Context(), server); (err != nil) != (frames > 8) {
+				t.Errorf("%s, %d frames: %v", name, frames, err)
+			}
+		}
+	}
+}
