@@ -48,7 +48,7 @@ func Serve(ctx context.Context, s *localexec.Session, msg *pb.ExecServerMessage,
 	case *pb.ExecServerMessage_ShellArgs:
 		m.Kind = &pb.ExecClientMessage_ShellResult{ShellResult: e.shell(ctx, args.ShellArgs)}
 	case *pb.ExecServerMessage_ShellStreamArgs:
-		defer e.closeStream() // Cursor waits for the result and this, even after the stream's exit
+		defer e.send(pb.StreamClose(msg.GetId())) // Cursor waits for the result and this, even after the stream's exit
 		m.Kind = &pb.ExecClientMessage_ShellResult{ShellResult: e.shellStream(ctx, args.ShellStreamArgs)}
 	case *pb.ExecServerMessage_BackgroundShellSpawnArgs:
 		m.Kind = &pb.ExecClientMessage_BackgroundShellSpawnResult{BackgroundShellSpawnResult: e.spawn(ctx, args.BackgroundShellSpawnArgs)}
@@ -59,9 +59,8 @@ func Serve(ctx context.Context, s *localexec.Session, msg *pb.ExecServerMessage,
 	default:
 		if fixedError(msg, &m); m.Kind == nil {
 			refusal := e.do(ctx, execpolicy.Action{Kind: execpolicy.Unknown})
-			e.control(&pb.ExecClientControlMessage{Kind: &pb.ExecClientControlMessage_Throw{
-				Throw: &pb.ExecClientThrow{Id: msg.GetId(), Error: refusal.Message}}})
-			e.closeStream()
+			e.send(pb.Throw(msg.GetId(), refusal.Message))
+			e.send(pb.StreamClose(msg.GetId()))
 			return
 		}
 	}
@@ -103,15 +102,6 @@ func (e *exec) do(ctx context.Context, a execpolicy.Action) localexec.Result {
 func (e *exec) reply(m *pb.ExecClientMessage) {
 	m.Id, m.ExecId = e.request.GetId(), e.request.GetExecId()
 	e.send(&pb.AgentClientMessage{Kind: &pb.AgentClientMessage_ExecClientMessage{ExecClientMessage: m}})
-}
-
-func (e *exec) control(m *pb.ExecClientControlMessage) {
-	e.send(&pb.AgentClientMessage{Kind: &pb.AgentClientMessage_ExecClientControlMessage{ExecClientControlMessage: m}})
-}
-
-func (e *exec) closeStream() {
-	e.control(&pb.ExecClientControlMessage{Kind: &pb.ExecClientControlMessage_StreamClose{
-		StreamClose: &pb.ExecClientStreamClose{Id: e.request.GetId()}}})
 }
 
 func (e *exec) fetch(ctx context.Context, args *pb.FetchArgs) *pb.FetchResult {
