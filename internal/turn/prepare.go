@@ -56,6 +56,9 @@ func Prepare(req *Request, rules Rules) *Prepared {
 		p.lowerTools(req)
 	}
 	p.Messages = p.repair(req.Messages)
+	if _, rest := p.Leading(); len(rest) == 0 && !p.Mirror {
+		p.Messages = append(p.Messages, Message{Role: User, Parts: []Part{Say("Go on.")}}) // instructions alone are refused
+	}
 	return p
 }
 
