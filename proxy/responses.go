@@ -12,15 +12,26 @@ import (
 var responsesDialect = dialect[*responses.Request]{turn.Responses, responses.Decode, responses.ErrorBody}
 
 func (s *server) routeResponses(router *mux.Router) {
-	router.HandleFunc("/v1/responses", s.responses).Methods(http.MethodPost)
+	kept := new(memories)
+	router.HandleFunc("/v1/responses", func(w http.ResponseWriter, r *http.Request) { s.responses(w, r, kept.of(r)) }).Methods(http.MethodPost)
 	router.HandleFunc("/v1/responses", s.upgrade).Methods(http.MethodGet).HeadersRegexp("Upgrade", "(?i)websocket")
-	router.HandleFunc("/v1/responses/compact", s.compact).Methods(http.MethodPost)
+	router.HandleFunc("/v1/responses/compact", func(w http.ResponseWriter, r *http.Request) { s.compact(w, r, kept.of(r)) }).Methods(http.MethodPost)
 }
 
-func (s *server) responses(w http.ResponseWriter, r *http.Request) {
-	req, ok := responsesDialect.read(s, w, r)
+// readResponses reads a request that may go on from one of the caller's stored responses.
+func (s *server) readResponses(w http.ResponseWriter, r *http.Request, kept shelf) (*responses.Request, bool) {
+	d := responsesDialect
+	d.decode = responses.Reader{Recall: kept.recall, Limit: s.Config().MaxInboundBodyBytes}.Decode
+	return d.read(s, w, r)
+}
+
+func (s *server) responses(w http.ResponseWriter, r *http.Request, kept shelf) {
+	req, ok := s.readResponses(w, r, kept)
 	if !ok {
 		return
+	}
+	if req.Store {
+		req.Keep = kept.keep
 	}
 	req.Annotate(r.Header.Get)
 	req.Caller = callerOf(r)
@@ -33,14 +44,9 @@ func (s *server) responses(w http.ResponseWriter, r *http.Request) {
 }
 
 // compact serves the first form of remote compaction, whose answer is the new history.
-func (s *server) compact(w http.ResponseWriter, r *http.Request) {
-	if req, ok := responsesDialect.read(s, w, r); ok {
+func (s *server) compact(w http.ResponseWriter, r *http.Request, kept shelf) {
+	if req, ok := s.readResponses(w, r, kept); ok {
 		req.Compact, req.Caller = true, callerOf(r)
 		responsesDialect.whole(w, s.Relay.Stream(r.Context(), &req.Request), responses.NewEncoder(req).Compacted)
 	}
-}
-
-// upgrade answers 426, the one status at which Codex turns to HTTP at once.
-func (s *server) upgrade(w http.ResponseWriter, _ *http.Request) {
-	refuse(w, http.StatusUpgradeRequired, "invalid_request_error", "upgrade_required", "WebSocket is not served; use POST /v1/responses")
 }

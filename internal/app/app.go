@@ -107,8 +107,8 @@ func (a *App) routes(home string) http.Handler {
 // URL is where the proxy listens.
 func (a *App) URL() string { return "http://" + a.listener.Addr().String() }
 
-// lastWords is how long turns that outlast the drain get to tell their clients.
-const lastWords = time.Second
+// lastWords is how long turns that outlast the drain get to end their commands and tell their clients.
+const lastWords = 4 * time.Second
 
 // Serve runs until ctx ends. Then it takes no new requests, gives running turns
 // shutdownTimeoutMs to finish, and fails the rest so that their clients retry.
@@ -126,9 +126,10 @@ func (a *App) Serve(ctx context.Context) error {
 			a.opts.Log.Warn().Err(err).Msg("edits of config.json will need a restart")
 		}
 	})
+	base, sockets := proxy.WithSockets(turns)
 	server := &http.Server{
 		Handler:           a.handler,
-		BaseContext:       func(net.Listener) context.Context { return turns },
+		BaseContext:       func(net.Listener) context.Context { return base },
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       5 * time.Minute,
 		ErrorLog:          stdlog.New(a.opts.Log, "", 0),
@@ -148,6 +149,8 @@ func (a *App) Serve(ctx context.Context) error {
 	defer cutOff.Stop()
 	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), drain+lastWords)
 	defer cancel()
+	sockets.Drain()
+	defer sockets.Wait(deadline)
 	if err := server.Shutdown(deadline); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}

@@ -1,8 +1,25 @@
 package app
 
 import (
+	"opencodex/adapters/openairesponses"
+	"opencodex/internal/config"
 	"opencodex/internal/relay"
 	"opencodex/internal/upstream"
 )
 
-func (w *wires) responses(endpoint *upstream.Endpoint, at *relay.Attempt) adapter { return nil }
+func (w *wires) responses(endpoint *upstream.Endpoint, at *relay.Attempt) adapter {
+	p := at.Provider
+	a := &openairesponses.Adapter{
+		Endpoint: endpoint, Ring: w.ring, Path: p.ResponsesPath,
+		NoImages: !at.Model.Images, NoReasoning: !at.Model.Reasons,
+		LowerTools:      p.SupportsResponsesCustomTools != nil && !*p.SupportsResponsesCustomTools,
+		ReplayReasoning: p.PreserveResponsesReasoningContent, Stateless: p.StatelessResponses,
+	}
+	switch {
+	case at.Adapter == config.AdapterAzure:
+		a.Mode = openairesponses.Azure
+	case p.IsBuiltin():
+		a.Mode, a.Path = openairesponses.Login, ""
+	}
+	return a
+}

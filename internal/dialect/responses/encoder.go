@@ -11,11 +11,13 @@ import (
 // An Encoder writes one response. Start comes first, then events up to a
 // Finish, or up to Fail.
 type Encoder struct {
-	model   string
-	compact bool
+	req     *Request
 	id      string
 	created int
 	seq     int
+	opened  bool // by our own events, and not the provider's
+	index   int  // in the output, of the item that is being written
+	scratch []byte
 
 	open      turn.EventKind // the item that deltas go to; Pause for none
 	openID    string
@@ -26,7 +28,7 @@ type Encoder struct {
 
 // NewEncoder makes the encoder that answers req.
 func NewEncoder(req *Request) *Encoder {
-	return &Encoder{model: req.Model, compact: req.Compact, id: turn.NewID("resp"), created: int(time.Now().Unix())}
+	return &Encoder{req: req, id: turn.NewID("resp"), created: int(time.Now().Unix())}
 }
 
 func (e *Encoder) event(out sse.Sink, name string, fill func(w *jsonx.Writer)) {
@@ -50,7 +52,7 @@ func (e *Encoder) itemEvent(out sse.Sink, name string, fill func(w *jsonx.Writer
 
 func (e *Encoder) place(w *jsonx.Writer) {
 	w.Key("item_id").Str(e.openID)
-	w.Key("output_index").Int(len(e.done))
+	w.Key("output_index").Int(e.index)
 	switch e.open {
 	case turn.TextDelta:
 		w.Key("content_index").Int(0)
@@ -61,7 +63,11 @@ func (e *Encoder) place(w *jsonx.Writer) {
 }
 
 // Start writes the events that open a response.
-func (e *Encoder) Start(out sse.Sink, _ turn.Event) {
+func (e *Encoder) Start(out sse.Sink, first turn.Event) {
+	if first.Raw != nil {
+		return
+	}
+	e.opened = true
 	e.lifecycle(out, "response.created", "in_progress", nil, nil)
 	e.lifecycle(out, "response.in_progress", "in_progress", nil, nil)
 }
@@ -73,20 +79,34 @@ func (e *Encoder) KeepAlive(out sse.Sink) {
 
 // Write writes the events for one step of the answer.
 func (e *Encoder) Write(out sse.Sink, ev turn.Event) {
+	if ev.Raw != nil {
+		e.mirror(out, ev)
+		return
+	}
 	switch ev.Kind {
-	case turn.Pause:
+	case turn.Pause, turn.Head, turn.Opaque:
+	case turn.Sealed:
+		if e.open == turn.ReasoningDelta {
+			e.closeText(out, completed, ev.Seal)
+			return
+		}
+		e.closeText(out, completed, "")
+		id := turn.NewID(reasoningForm.idPrefix)
+		e.itemAdded(out, reasoningForm.item(id, inProgress, jsonx.Text{}, ""))
+		e.itemDone(out, reasoningForm.item(id, completed, jsonx.Text{}, ev.Seal))
 	case turn.TextDelta, turn.ReasoningDelta:
 		e.delta(out, ev)
 	case turn.ToolCall:
-		e.closeText(out, completed)
-		e.call(out, ev.Call)
+		e.closeText(out, completed, "")
+		e.call(out, callItemID(ev.Call), ev.Call, nil)
 	case turn.Summary:
 		item := compactionItem(ev.Text)
 		e.itemAdded(out, item)
 		e.itemDone(out, item)
 	case turn.Finish:
 		status := statusOf(ev.End)
-		e.closeText(out, status)
+		e.closeText(out, status, "")
+		e.keep()
 		e.lifecycle(out, "response."+status, status, ev.End, nil)
 	}
 }
@@ -107,11 +127,12 @@ func (e *Encoder) itemAdded(out sse.Sink, item []byte) {
 func (e *Encoder) itemDone(out sse.Sink, item []byte) {
 	e.itemStage(out, "response.output_item.done", item)
 	e.done, e.open = append(e.done, item), turn.Pause
+	e.index++
 }
 
 func (e *Encoder) itemStage(out sse.Sink, name string, item []byte) {
 	e.event(out, name, func(w *jsonx.Writer) {
-		w.Key("output_index").Int(len(e.done))
+		w.Key("output_index").Int(e.index)
 		w.Key("item").Raw(item)
 	})
 }
@@ -119,7 +140,7 @@ func (e *Encoder) itemStage(out sse.Sink, name string, item []byte) {
 func (e *Encoder) delta(out sse.Sink, ev turn.Event) {
 	form := formOf(ev.Kind == turn.ReasoningDelta)
 	if e.open != ev.Kind {
-		e.closeText(out, completed)
+		e.closeText(out, completed, "")
 		e.open, e.openID = ev.Kind, turn.NewID(form.idPrefix)
 		e.openText.Reset()
 		var head jsonx.Writer
@@ -127,7 +148,7 @@ func (e *Encoder) delta(out sse.Sink, ev turn.Event) {
 		e.place(&head)
 		form.logprobs(&head)
 		e.deltaHead = string(head.Buf)
-		e.itemAdded(out, form.item(e.openID, inProgress, jsonx.Text{}))
+		e.itemAdded(out, form.item(e.openID, inProgress, jsonx.Text{}, ""))
 		e.itemEvent(out, form.partAdded, func(w *jsonx.Writer) { form.part(w.Key("part"), jsonx.Text{}) })
 	}
 	e.openText.Add(ev.Text)
@@ -141,7 +162,7 @@ func (e *Encoder) delta(out sse.Sink, ev turn.Event) {
 	e.seq++
 }
 
-func (e *Encoder) closeText(out sse.Sink, status string) {
+func (e *Encoder) closeText(out sse.Sink, status, seal string) {
 	if e.open == turn.Pause {
 		return
 	}
@@ -151,13 +172,13 @@ func (e *Encoder) closeText(out sse.Sink, status string) {
 		form.logprobs(w)
 	})
 	e.itemEvent(out, form.partDone, func(w *jsonx.Writer) { form.part(w.Key("part"), text) })
-	e.itemDone(out, form.item(e.openID, status, text))
+	e.itemDone(out, form.item(e.openID, status, text, seal))
 }
 
-func (e *Encoder) call(out sse.Sink, c *turn.Call) {
-	e.openID = callItemID(c)
+func (e *Encoder) call(out sse.Sink, id string, c *turn.Call, providers []byte) {
+	e.openID = id
 	args := jsonx.Quote(c.Args)
-	e.itemAdded(out, callItem(e.openID, inProgress, c, jsonx.Text{}))
+	e.itemAdded(out, callItem(e.openID, inProgress, c, jsonx.Text{}, providers))
 	if c.Kind != turn.Search {
 		name := "response.function_call_arguments"
 		if c.Kind == turn.Freeform {
@@ -169,25 +190,30 @@ func (e *Encoder) call(out sse.Sink, c *turn.Call) {
 			w.Key(argsKey(c)).Text(args)
 		})
 	}
-	e.itemDone(out, callItem(e.openID, completed, c, args))
+	e.itemDone(out, callItem(e.openID, completed, c, args, providers))
 }
 
 // Whole is the body of a response that is not streamed.
 func (e *Encoder) Whole(reply *turn.Reply) []byte {
+	if len(reply.Raw) > 0 {
+		return e.mirrorWhole(reply)
+	}
 	status := statusOf(&reply.End)
 	items := make([][]byte, len(reply.Parts))
 	for i, part := range reply.Parts {
 		switch form := formOf(part.Kind == turn.ReasoningPart); {
-		case e.compact:
+		case e.req.Compact:
 			items[i] = compactionItem(part.Text)
 		case part.Kind == turn.CallPart:
-			items[i] = callItem(callItemID(part.Call), completed, part.Call, jsonx.Quote(part.Call.Args))
+			items[i] = callItem(callItemID(part.Call), completed, part.Call, jsonx.Quote(part.Call.Args), nil)
 		case i == len(items)-1:
-			items[i] = form.item(turn.NewID(form.idPrefix), status, part.Text)
+			items[i] = form.item(turn.NewID(form.idPrefix), status, part.Text, part.Seal)
 		default:
-			items[i] = form.item(turn.NewID(form.idPrefix), completed, part.Text)
+			items[i] = form.item(turn.NewID(form.idPrefix), completed, part.Text, part.Seal)
 		}
 	}
+	e.done = items
+	e.keep()
 	var w jsonx.Writer
 	e.response(&w, status, items, &reply.End, nil)
 	return w.Buf

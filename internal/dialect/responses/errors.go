@@ -3,8 +3,10 @@ package responses
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 
 	"opencodex/internal/jsonx"
+	"opencodex/internal/sse"
 	"opencodex/internal/turn"
 )
 
@@ -38,6 +40,21 @@ func labels(err *turn.Error) (errorType, code string) {
 func ErrorBody(err *turn.Error) []byte {
 	errorType, code := labels(err)
 	return Refusal(errorType, cmp.Or(err.Code, code), err.Message)
+}
+
+// ErrorFrame writes an error that comes before any event on a WebSocket. Without a status Codex would go on waiting.
+func ErrorFrame(out sse.Sink, err *turn.Error) {
+	errorType, code := labels(err)
+	w := out.Begin("error")
+	w.Object(func() {
+		w.Key("type").Str("error")
+		w.Key("status").Int(err.HTTPStatus())
+		writeError(w.Key("error"), errorType, cmp.Or(err.Code, code), err.Message)
+		if seconds := err.RetrySeconds(); seconds > 0 {
+			w.Key("headers").Object(func() { w.Key("retry-after").Str(strconv.Itoa(seconds)) })
+		}
+	})
+	out.End()
 }
 
 // Refusal is the body of an HTTP error with its labels spelt out.

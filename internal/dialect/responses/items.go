@@ -30,31 +30,81 @@ type wireItem struct {
 	Tools            tools      `json:"tools"`
 }
 
+// ResultType is the item type of the result of a call to that kind of tool.
+func ResultType(kind turn.ToolKind) string {
+	if kind == turn.Search {
+		return "tool_search_output"
+	}
+	return callTypes[kind] + "_output"
+}
+
+// ReadOutput reads one item of a response: text, reasoning, a call for the client, or else an opaque part.
+func ReadOutput(item jsontext.Value) (turn.Part, error) {
+	var one outputItem
+	if err := jsonx.Decode(item, &one); err != nil || len(one.in.messages) == 0 || one.in.messages[0].Role != turn.Assistant {
+		return turn.Part{Kind: turn.OpaquePart}, err
+	}
+	return one.in.messages[0].Parts[0], nil
+}
+
+type outputItem struct{ in input }
+
+func (o *outputItem) UnmarshalJSONFrom(dec *jsontext.Decoder) error { return o.in.item(dec) }
+
+// itemType names the type of an item, given a way to look at its strings.
+func itemType(get func(key string) string) string {
+	switch name := get("type"); {
+	case name == "" && get("role") == "" && get("id") != "":
+		return reference
+	case (name == callTypes[turn.Search] || name == ResultType(turn.Search)) && get("execution") == "server":
+		return "hosted"
+	default:
+		return name
+	}
+}
+
+const reference = "item_reference"
+
 // item reads the next item of the history.
 func (in *input) item(dec *jsontext.Decoder) error {
 	var (
 		it  wireItem
+		raw jsontext.Value
 		add func()
 	)
+	model := func(part turn.Part) {
+		part.Raw = raw
+		in.add(turn.Assistant, part)
+	}
+	say := func(role turn.Role, parts ...turn.Part) {
+		in.messages = append(in.messages, turn.Message{Role: role, Parts: parts, Raw: raw})
+	}
 	call := func(kind turn.ToolKind, name, args string) {
 		c := &turn.Call{Kind: kind, ToolName: turn.ToolName{Namespace: it.Namespace, Name: name}, ID: it.CallID, Args: args}
-		in.add(turn.Assistant, turn.Part{Kind: turn.CallPart, Call: c})
+		model(turn.Part{Kind: turn.CallPart, Call: c})
 	}
 	result := func(parts []turn.Part) {
-		in.add(turn.Results, turn.Part{Kind: turn.ResultPart, Result: &turn.Result{CallID: it.CallID, Parts: parts, Loaded: it.Tools}})
+		in.add(turn.Results, turn.Part{Kind: turn.ResultPart, Raw: raw, Result: &turn.Result{CallID: it.CallID, Parts: parts, Loaded: it.Tools}})
 	}
-	switch jsonx.Tag(dec, "type") {
+	read := func() error { return json.UnmarshalDecode(dec, &it) }
+	switch itemType(func(key string) string { return jsonx.Tag(dec, key) }) {
 	case "message", "":
-		add = func() { in.add(role(it.Role), it.Content...) }
+		add = func() {
+			if r := role(it.Role); r != turn.Assistant {
+				say(r, it.Content...)
+				return
+			}
+			model(turn.Part{Text: turn.Text(it.Content, turn.TextPart, "\n\n")})
+		}
 	case "agent_message":
 		add = func() {
 			text := turn.Tagged("agent_message from="+strconv.Quote(it.Author), turn.Text(it.Content, turn.TextPart, "\n"))
-			in.add(turn.User, turn.Part{Text: text})
+			say(turn.User, turn.Part{Text: text})
 		}
 	case "reasoning":
 		add = func() {
 			text := cmp.Or(turn.Text(it.Content, turn.TextPart, ""), turn.Text(it.Summary, turn.TextPart, "\n\n"))
-			in.add(turn.Assistant, turn.Part{Kind: turn.ReasoningPart, Text: text})
+			model(turn.Part{Kind: turn.ReasoningPart, Text: text, Seal: it.EncryptedContent})
 		}
 	case callTypes[turn.Function]:
 		add = func() { call(turn.Function, it.Name, string(it.Arguments)) }
@@ -72,19 +122,27 @@ func (in *input) item(dec *jsontext.Decoder) error {
 			result(it.Output)
 		}
 	case "additional_tools":
-		add = func() { in.tools = append(in.tools, it.Tools...) }
+		add = func() {
+			in.tools = append(in.tools, it.Tools...)
+			model(turn.Part{Kind: turn.OpaquePart})
+		}
 	case "compaction":
 		add = func() {
-			text, _ := turn.OpenSummary(it.EncryptedContent)
-			in.add(turn.User, turn.Part{Text: text})
+			text, ours := turn.OpenSummary(it.EncryptedContent)
+			if ours {
+				it.EncryptedContent = ""
+			}
+			in.add(turn.User, turn.Part{Text: text, Seal: it.EncryptedContent})
 		}
 	case "compaction_trigger":
 		add = func() { in.compact = true }
+	case reference:
+		read, add = dec.SkipValue, func() { in.refers = true }
 	default:
-		in.add(turn.Assistant, turn.Part{Kind: turn.OpaquePart})
-		return dec.SkipValue()
+		read, add = dec.SkipValue, func() { model(turn.Part{Kind: turn.OpaquePart}) }
 	}
-	if err := json.UnmarshalDecode(dec, &it); err != nil {
+	raw, err := jsonx.Capture(dec, read)
+	if err != nil {
 		return err
 	}
 	add()
@@ -124,11 +182,21 @@ type wirePart struct {
 }
 
 func (c *content) part(dec *jsontext.Decoder) error {
-	var (
-		wire wirePart
-		part turn.Part
-		err  error
-	)
+	var part turn.Part
+	typed := jsonx.Tag(dec, "type") != ""
+	raw, err := jsonx.Capture(dec, func() (err error) {
+		part, err = readPart(dec)
+		return err
+	})
+	if typed {
+		part.Raw = raw
+	}
+	*c = append(*c, part)
+	return err
+}
+
+func readPart(dec *jsontext.Decoder) (part turn.Part, err error) {
+	var wire wirePart
 	switch jsonx.Tag(dec, "type") {
 	case "input_text", "output_text", "text", "summary_text", "reasoning_text", "refusal", "encrypted_content":
 		err = json.UnmarshalDecode(dec, &wire)
@@ -144,8 +212,7 @@ func (c *content) part(dec *jsontext.Decoder) error {
 	default:
 		part.Kind, err = turn.OpaquePart, dec.SkipValue()
 	}
-	*c = append(*c, part)
-	return err
+	return part, err
 }
 
 // media makes a part of m. One with no URL names a file that only OpenAI holds.

@@ -24,12 +24,9 @@ func (e *Encoder) response(w *jsonx.Writer, status string, items [][]byte, end *
 		w.Key("object").Str("response")
 		w.Key("created_at").Int(e.created)
 		w.Key("status").Str(status)
-		w.Key("model").Str(e.model)
-		w.Key("output").Array(func() {
-			for _, item := range items {
-				w.Raw(item)
-			}
-		})
+		w.Key("model").Str(e.req.Model)
+		e.echo(w)
+		writeItems(w.Key("output"), items)
 		if w.Key("error"); err != nil {
 			writeFailure(w, err)
 		} else {
@@ -44,14 +41,44 @@ func (e *Encoder) response(w *jsonx.Writer, status string, items [][]byte, end *
 			w.Literal(`{"reason":"max_output_tokens"}`)
 		}
 		if end != nil {
-			writeUsage(w.Key("usage"), end.Usage)
+			writeUsage(w.Key("usage"), end.Usage, nil)
+		}
+	})
+}
+
+// maxEchoedTools is the largest list of tools that a stateless stream repeats.
+// Codex sends tens of kilobytes of them, and reads none back.
+const maxEchoedTools = 4 << 10
+
+// echo repeats the settings that the SDKs' types require of a response.
+func (e *Encoder) echo(w *jsonx.Writer) {
+	req := e.req
+	w.Key("parallel_tool_calls").Bool(req.ParallelCalls == nil || *req.ParallelCalls)
+	if kind := req.toolChoice.Kind(); kind == '"' || kind == '{' {
+		w.Key("tool_choice").Raw(req.toolChoice)
+	} else {
+		w.Key("tool_choice").Str("auto")
+	}
+	switch {
+	case req.tools.Kind() != '[':
+		w.Key("tools").Literal("[]")
+	case req.Store || !req.Stream || len(req.tools) <= maxEchoedTools:
+		w.Key("tools").Raw(req.tools)
+	}
+}
+
+func writeItems(w *jsonx.Writer, items [][]byte) {
+	w.Array(func() {
+		for _, item := range items {
+			w.Raw(item)
 		}
 	})
 }
 
 // writeUsage fills every field: Codex fails a response whose details are empty.
-func writeUsage(w *jsonx.Writer, u turn.Usage) {
+func writeUsage(w *jsonx.Writer, u turn.Usage, providers []byte) {
 	w.Object(func() {
+		w.Others(providers, "input_tokens", "input_tokens_details", "output_tokens", "output_tokens_details", "total_tokens")
 		w.Key("input_tokens").Int(u.Input)
 		w.Key("input_tokens_details").Object(func() {
 			w.Key("cached_tokens").Int(u.CacheRead)
@@ -108,12 +135,13 @@ func (f *textForm) part(w *jsonx.Writer, text jsonx.Text) {
 	})
 }
 
-func (f *textForm) item(id, status string, text jsonx.Text) []byte {
-	w := &jsonx.Writer{Buf: make([]byte, 0, text.Len()+256)}
+func (f *textForm) item(id, status string, text jsonx.Text, seal string) []byte {
+	w := &jsonx.Writer{Buf: make([]byte, 0, text.Len()+len(seal)+256)}
 	w.Object(func() {
 		w.Key("id").Str(id)
 		if f.reasoning {
 			w.Key("type").Str("reasoning")
+			w.OptionalStr("encrypted_content", seal)
 			w.Key("summary")
 		} else {
 			w.Key("type").Str("message")
@@ -141,23 +169,31 @@ func argsKey(c *turn.Call) string {
 	return "arguments"
 }
 
-func callItem(id, status string, c *turn.Call, args jsonx.Text) []byte {
+// callItem writes a call, with any further members of the provider's own item.
+func callItem(id, status string, c *turn.Call, args jsonx.Text, providers []byte) []byte {
 	w := &jsonx.Writer{Buf: make([]byte, 0, args.Len()+256)}
 	w.Object(func() {
 		w.Key("id").Str(id)
-		w.Key("type").Str(callTypes[c.Kind])
 		w.Key("status").Str(status)
-		w.Key("call_id").Str(c.ID)
-		if c.Kind == turn.Search {
-			w.Key("execution").Str("client")
-			w.Key("arguments").Raw([]byte(c.Args))
-			return
-		}
-		w.OptionalStr("namespace", c.Namespace)
-		w.Key("name").Str(c.Name)
-		w.Key(argsKey(c)).Text(args)
+		WriteCall(w, c, args, providers)
 	})
 	return w.Buf
+}
+
+// WriteCall writes the members of a call's item apart from its id and status,
+// and any further ones that original has.
+func WriteCall(w *jsonx.Writer, c *turn.Call, args jsonx.Text, original []byte) {
+	w.Key("type").Str(callTypes[c.Kind])
+	w.Key("call_id").Str(c.ID)
+	w.Others(original, "id", "status", "type", "call_id", "execution", "namespace", "name", argsKey(c))
+	if c.Kind == turn.Search {
+		w.Key("execution").Str("client")
+		w.Key("arguments").Raw([]byte(c.Args))
+		return
+	}
+	w.OptionalStr("namespace", c.Namespace)
+	w.Key("name").Str(c.Name)
+	w.Key(argsKey(c)).Text(args)
 }
 
 func compactionItem(summary jsonx.Text) []byte {
@@ -189,7 +225,7 @@ func (e *Encoder) Compacted(reply *turn.Reply) []byte {
 				})
 			})
 		})
-		writeUsage(w.Key("usage"), reply.Usage)
+		writeUsage(w.Key("usage"), reply.Usage, nil)
 	})
 	return w.Buf
 }

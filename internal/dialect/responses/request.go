@@ -5,6 +5,8 @@
 package responses
 
 import (
+	"cmp"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -17,23 +19,43 @@ import (
 type Request struct {
 	turn.Request
 	Stream bool
+	Store  bool // the client did not say store: false
+	WarmUp bool // a frame that only sets the history, and calls no provider
+	// Keep, if set, gets the conversation just before the client learns that the response is finished.
+	Keep func(*Memory)
+
+	input, tools, toolChoice jsontext.Value // as the client wrote them
+}
+
+// written is a value together with its JSON.
+type written[T any] struct {
+	value T
+	raw   jsontext.Value
+}
+
+func (w *written[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) (err error) {
+	w.raw, err = jsonx.Capture(dec, func() error { return json.UnmarshalDecode(dec, &w.value) })
+	return err
 }
 
 type wireRequest struct {
-	Model              string         `json:"model"`
-	Stream             bool           `json:"stream"`
-	Instructions       jsonx.Text     `json:"instructions"`
-	Input              input          `json:"input"`
-	PreviousResponseID string         `json:"previous_response_id"`
-	Tools              tools          `json:"tools"`
-	ToolChoice         toolChoice     `json:"tool_choice"`
-	ParallelToolCalls  *bool          `json:"parallel_tool_calls"`
-	MaxOutputTokens    int            `json:"max_output_tokens"`
-	Temperature        *float64       `json:"temperature"`
-	TopP               *float64       `json:"top_p"`
-	PromptCacheKey     string         `json:"prompt_cache_key"`
-	ServiceTier        string         `json:"service_tier"`
-	ClientMetadata     jsontext.Value `json:"client_metadata"`
+	Model              string              `json:"model"`
+	Stream             bool                `json:"stream"`
+	Instructions       jsonx.Text          `json:"instructions"`
+	Store              *bool               `json:"store"`
+	Generate           *bool               `json:"generate"`
+	Conversation       jsontext.Value      `json:"conversation"`
+	Input              written[input]      `json:"input"`
+	PreviousResponseID string              `json:"previous_response_id"`
+	Tools              written[tools]      `json:"tools"`
+	ToolChoice         written[toolChoice] `json:"tool_choice"`
+	ParallelToolCalls  *bool               `json:"parallel_tool_calls"`
+	MaxOutputTokens    int                 `json:"max_output_tokens"`
+	Temperature        *float64            `json:"temperature"`
+	TopP               *float64            `json:"top_p"`
+	PromptCacheKey     string              `json:"prompt_cache_key"`
+	ServiceTier        string              `json:"service_tier"`
+	ClientMetadata     jsontext.Value      `json:"client_metadata"`
 	Reasoning          struct {
 		Effort turn.Effort `json:"effort"`
 	} `json:"reasoning"`
@@ -47,27 +69,70 @@ type wireRequest struct {
 	} `json:"text"`
 }
 
-// Decode reads a request body. Its errors are *turn.Error.
-func Decode(body []byte) (*Request, error) {
-	var wire wireRequest
-	if err := jsonx.Decode(body, &wire); err != nil {
-		return nil, turn.Errorf(turn.Invalid, "request body: %s", jsonx.Explain(err))
+// Decode reads a request body that refers to no earlier response. Its errors are *turn.Error.
+func Decode(body []byte) (*Request, error) { return Reader{}.Decode(body) }
+
+// A Reader decodes requests that may refer to earlier responses.
+type Reader struct {
+	// Recall finds the memory that holds a response or an output item, or returns nil.
+	Recall func(id string) *Memory
+	Limit  int64 // of a body with its references filled in
+	Frames bool  // the bodies are WebSocket frames
+}
+
+// Decode reads a request, and makes it whole. Its errors are *turn.Error.
+func (r Reader) Decode(body []byte) (*Request, error) {
+	wire, source, err := parse(body)
+	if err != nil {
+		return nil, err
 	}
-	switch {
-	case wire.Model == "":
-		return nil, turn.Errorf(turn.Invalid, `request body: "model" is missing; write it as provider/model`)
-	case wire.PreviousResponseID != "":
-		return nil, turn.Errorf(turn.Invalid, "previous_response_id is not kept here; send the whole input")
-	case len(wire.Input.messages) == 0 && wire.Instructions.IsZero():
+	warmUp, thread := r.Frames && wire.Generate != nil && !*wire.Generate, ""
+	if r.Frames || wire.PreviousResponseID != "" || wire.Input.value.refers {
+		if body, thread, err = r.rebuild(wire, source); err != nil {
+			return nil, err
+		}
+		if wire, source, err = parse(body); err != nil {
+			return nil, err
+		}
+	}
+	if len(wire.Input.value.messages) == 0 && wire.Instructions.IsZero() && !warmUp {
 		return nil, turn.Errorf(turn.Invalid, `request body: "input" is missing or empty`)
 	}
+	req, err := wire.request()
+	if err != nil {
+		return nil, err
+	}
+	req.Source, req.WarmUp, req.Thread = source, warmUp, cmp.Or(thread, req.Thread)
+	req.Stream = req.Stream || r.Frames
+	return req, nil
+}
 
-	req := &Request{Stream: wire.Stream, Request: turn.Request{
+func parse(body []byte) (*wireRequest, jsontext.Value, error) {
+	var wire wireRequest
+	source, err := jsonx.DecodeSource(body, &wire)
+	switch {
+	case err != nil:
+		return nil, nil, turn.Errorf(turn.Invalid, "request body: %s", jsonx.Explain(err))
+	case wire.Model == "":
+		return nil, nil, turn.Errorf(turn.Invalid, `request body: "model" is missing; write it as provider/model`)
+	case len(wire.Conversation) > 0 && wire.Conversation.Kind() != 'n':
+		return nil, nil, turn.Errorf(turn.Invalid, `"conversation" is not supported; send the whole input, or use previous_response_id`)
+	}
+	return &wire, source, nil
+}
+
+func (wire *wireRequest) request() (*Request, error) {
+	in, choice := &wire.Input.value, &wire.ToolChoice.value
+	req := &Request{
+		Stream: wire.Stream, Store: wire.Store == nil || *wire.Store,
+		input: wire.Input.raw, tools: wire.Tools.raw, toolChoice: wire.ToolChoice.raw,
+	}
+	req.Request = turn.Request{
 		Dialect:         turn.Responses,
 		Model:           wire.Model,
-		Messages:        wire.Input.messages,
-		Tools:           wire.ToolChoice.allowed(append(wire.Tools, wire.Input.tools...)),
-		ToolChoice:      wire.ToolChoice.ToolChoice,
+		Messages:        in.messages,
+		Tools:           choice.allowed(append(wire.Tools.value, in.tools...)),
+		ToolChoice:      choice.ToolChoice,
 		ParallelCalls:   wire.ParallelToolCalls,
 		Effort:          wire.Reasoning.Effort,
 		MaxOutputTokens: wire.MaxOutputTokens,
@@ -75,8 +140,8 @@ func Decode(body []byte) (*Request, error) {
 		TopP:            wire.TopP,
 		CacheKey:        wire.PromptCacheKey,
 		Priority:        wire.ServiceTier == "priority",
-		Compact:         wire.Input.compact,
-	}}
+		Compact:         in.compact,
+	}
 	req.Annotate(func(name string) string { return gjson.GetBytes(wire.ClientMetadata, name).Str })
 	if !wire.Instructions.IsZero() {
 		instructions := turn.Message{Role: turn.System, Parts: []turn.Part{{Text: wire.Instructions}}}
@@ -98,6 +163,7 @@ type input struct {
 	messages []turn.Message
 	tools    []turn.Tool // from additional_tools items
 	compact  bool
+	refers   bool // some item is a reference to an earlier one
 }
 
 func (in *input) UnmarshalJSONFrom(dec *jsontext.Decoder) error {

@@ -1,0 +1,127 @@
+// Package openairesponses is the adapter for OpenAI's Responses wire: with an
+// API key, on Azure, or with the ChatGPT login that the caller brings.
+//
+// A client of the same dialect is passed through, and only what the provider
+// would refuse is changed. The payload of a seal is an item's encrypted_content.
+package openairesponses
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"opencodex/debugring"
+	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
+)
+
+// Name is the adapter's name in config, debug frames and envelopes.
+const Name = "openai-responses"
+
+// A Mode says how the provider is addressed and who pays.
+type Mode uint8
+
+// The modes.
+const (
+	APIKey Mode = iota
+	Azure
+	Login // forwards the caller's ChatGPT login, so the endpoint must be ChatGPT's own
+)
+
+// An Adapter makes one attempt with one model of one provider.
+type Adapter struct {
+	Endpoint *upstream.Endpoint
+	Ring     *debugring.Ring
+	Mode     Mode
+	Path     string // follows the base URL in place of /v1/responses
+
+	NoImages, NoReasoning bool
+	LowerTools            bool // the server takes only plain functions
+	ReplayReasoning       bool // it wants the text of past reasoning back
+	Stateless             bool // it refuses the fields that need storage
+}
+
+// url is the address of one of the API's resources.
+func (a *Adapter) url(resource string) string {
+	base := strings.TrimRight(a.Endpoint.BaseURL, "/")
+	switch {
+	case a.Path != "" && resource == "/responses":
+		return base + a.Path
+	case a.Path != "":
+		return base + strings.TrimSuffix(a.Path, "/responses") + resource
+	case a.Mode == Login:
+		return base + resource
+	}
+	base = strings.TrimSuffix(strings.TrimSuffix(base, "/v1/responses"), "/v1")
+	if a.Mode == Azure && strings.Count(base, "/") == len("//") { // the resource's host alone
+		base += "/openai"
+	}
+	return base + "/v1" + resource
+}
+
+func (a *Adapter) keyHeader() http.Header {
+	if a.Mode == Azure {
+		return http.Header{"Api-Key": {a.Endpoint.Key}}
+	}
+	return a.Endpoint.Bearer()
+}
+
+// Stream implements turn.Streamer.
+func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
+	return func(yield func(turn.Event, error) bool) {
+		p := turn.Prepare(req, turn.Rules{Dialect: turn.Responses, LowerTools: a.LowerTools, MaxCallID: maxID, NoImages: a.NoImages})
+		first, spoke := a.newEncoder(p, false), false
+		for ev, err := range a.send(ctx, first) {
+			if err != nil && !spoke && first.signed && refusesSeal(err) {
+				p.Repairs = append(p.Repairs, "reasoning-refused")
+				a.send(ctx, a.newEncoder(p, true))(yield)
+				return
+			}
+			if spoke = spoke || ev.Kind.Output(); !yield(ev, err) {
+				return
+			}
+		}
+	}
+}
+
+// refusesSeal recognises invalid_encrypted_content, which follows a change of account.
+func refusesSeal(err error) bool {
+	return strings.Contains(strings.ToLower(turn.AsError(err).Message), "encrypted")
+}
+
+func (a *Adapter) send(ctx context.Context, w *encoder) turn.Stream {
+	return func(yield func(turn.Event, error) bool) {
+		endpoint, header := a.Endpoint, a.keyHeader()
+		if a.Mode == Login {
+			var err error
+			if endpoint, header, err = a.forwarded(w.p); err != nil {
+				yield(turn.Event{}, err)
+				return
+			}
+		}
+		header.Set("Accept", "text/event-stream")
+		w.request()
+		upstream.FrameRequest(a.Ring, Name, w.p, len(w.Buf))
+		resp, err := endpoint.Post(ctx, a.url("/responses"), header, w.Buf)
+		if err != nil {
+			yield(turn.Event{}, err)
+			return
+		}
+		if limits := planHeaders(resp.Header); len(limits) > 0 && !yield(turn.Event{Kind: turn.Head, Header: limits}, nil) {
+			resp.Close()
+			return
+		}
+		resp.Events(&decoder{
+			endpoint: endpoint, p: w.p, issuer: w.issuer, stored: w.keepIDs,
+			bare: a.Mode == Login && w.p.Dialect == turn.Responses, streamed: map[string]bool{},
+		})(yield)
+	}
+}
+
+// Models asks the provider what it serves.
+func (a *Adapter) Models(ctx context.Context) ([]turn.ModelInfo, error) {
+	if a.Mode == Login {
+		return loginModels(), nil
+	}
+	return a.Endpoint.ListModels(ctx, a.url("/models"), a.keyHeader())
+}

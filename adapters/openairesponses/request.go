@@ -1,0 +1,189 @@
+package openairesponses
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/tidwall/gjson"
+
+	"opencodex/internal/jsonx"
+	"opencodex/internal/turn"
+)
+
+const (
+	maxID     = 64 // of a call, an item or a cache key
+	minOutput = 16 // the least max_output_tokens that OpenAI takes
+)
+
+// encoder writes one request body.
+type encoder struct {
+	jsonx.Writer
+	*Adapter
+	p      *turn.Prepared
+	issuer turn.Issuer
+	source []byte // the client's own settings, if it speaks this dialect
+
+	stores   bool // the provider is left to store the response
+	keepIDs  bool // so it can look items up by their ids
+	unsigned bool // it has refused the encrypted content
+	signed   bool // some has been written
+}
+
+func (a *Adapter) newEncoder(p *turn.Prepared, unsigned bool) *encoder {
+	w := &encoder{Adapter: a, p: p, issuer: a.Endpoint.Issuer(Name), unsigned: unsigned}
+	if p.Source != nil {
+		var settings jsonx.Writer
+		settings.Object(func() { settings.Others(p.Source, "input", "instructions") })
+		w.source = settings.Buf
+		w.stores = a.Mode != Login && !a.Stateless && w.asked("store").Type != gjson.False
+	}
+	w.keepIDs = w.stores && p.Mirror && !unsigned
+	return w
+}
+
+func (w *encoder) asked(path string) gjson.Result { return gjson.GetBytes(w.source, path) }
+
+func (w *encoder) request() {
+	size := max(w.p.Size(), len(w.p.Source))
+	w.Buf = make([]byte, 0, size+size/16+1024)
+	w.Object(func() {
+		w.Key("model").Str(w.p.Model)
+		w.Key("stream").Bool(true)
+		w.Others(w.source, w.notCopied()...)
+		w.settings()
+		w.reasoningSettings()
+		w.textSettings()
+		w.tools()
+		w.history()
+	})
+}
+
+// notCopied names the client's fields that are written anew, or that this provider refuses.
+func (w *encoder) notCopied() []string {
+	names := []string{
+		"model", "stream", "max_output_tokens", "temperature", "top_p", "reasoning", "text",
+		"tool_choice", "parallel_tool_calls", "previous_response_id", "conversation",
+	}
+	if !w.p.Mirror {
+		names = append(names, "tools")
+	}
+	if !w.stores {
+		names = append(names, "store")
+	}
+	if w.Stateless {
+		names = append(names, "background", "metadata", "prompt")
+	}
+	if w.Mode == Login {
+		names = append(names, "metadata", "user", "truncation", "prompt_cache_retention", "prompt_cache_options")
+	}
+	return names
+}
+
+func (w *encoder) settings() {
+	p := w.p
+	if !w.stores {
+		w.Key("store").Bool(false)
+	}
+	if w.Mode != Login {
+		if p.MaxOutputTokens > 0 {
+			w.Key("max_output_tokens").Int(max(p.MaxOutputTokens, minOutput))
+		}
+		w.OptionalFloat("temperature", p.Temperature)
+		w.OptionalFloat("top_p", p.TopP)
+	}
+	if w.source != nil {
+		return
+	}
+	w.Key("prompt_cache_key").Str(cacheKey(p))
+	if !w.NoReasoning {
+		w.Key("include").Literal(`["reasoning.encrypted_content"]`)
+	}
+	if p.Priority {
+		w.Key("service_tier").Str("priority")
+	}
+}
+
+// cacheKey is the same for each request of a conversation.
+func cacheKey(p *turn.Prepared) string {
+	if turn.Legal(p.CacheKey, maxID) {
+		return p.CacheKey
+	}
+	seed := cmp.Or(p.CacheKey, p.Thread)
+	if _, rest := p.Leading(); seed == "" && len(rest) > 0 {
+		seed = turn.Text(rest[0].Parts, turn.TextPart, "").String()
+	}
+	sum := sha256.Sum256([]byte(seed))
+	return hex.EncodeToString(sum[:16])
+}
+
+func (w *encoder) reasoningSettings() {
+	asked, effort := w.asked("reasoning"), w.p.Effort
+	if w.NoReasoning || effort == "" && !asked.IsObject() {
+		return
+	}
+	w.Key("reasoning").Object(func() {
+		w.OptionalStr("effort", string(effort))
+		w.Others([]byte(asked.Raw), "effort")
+		if w.p.Dialect != turn.Responses && effort != turn.EffortNone {
+			w.Key("summary").Str("auto")
+		}
+	})
+}
+
+func (w *encoder) textSettings() {
+	asked, f := w.asked("text"), w.p.Format
+	switch {
+	case asked.IsObject() && f != nil:
+		w.Key("text").Raw([]byte(asked.Raw))
+	case asked.IsObject():
+		w.Key("text").Object(func() { w.Others([]byte(asked.Raw), "format") })
+	case f != nil && f.Schema == nil:
+		w.Key("text").Literal(`{"format":{"type":"json_object"}}`)
+	case f != nil:
+		w.Key("text").Object(func() {
+			w.Key("format").Object(func() {
+				w.Key("type").Str("json_schema")
+				w.Key("name").Str(cmp.Or(f.Name, "output"))
+				w.Key("strict").Bool(f.Strict)
+				w.Key("schema").Raw(f.Schema)
+			})
+		})
+	}
+}
+
+func (w *encoder) tools() {
+	p := w.p
+	if len(p.Tools) == 0 && (!p.Mirror || !w.asked("tool_choice").IsObject()) {
+		return
+	}
+	if !p.Mirror {
+		w.Key("tools").Array(func() {
+			for _, t := range p.Tools {
+				w.Object(func() {
+					w.Key("type").Str("function")
+					w.Key("name").Str(t.Name)
+					w.Key("description").Text(t.Description)
+					w.Key("parameters").Raw(t.Schema)
+					w.Key("strict").Bool(t.Strict) // the wire's default is true
+				})
+			}
+		})
+	}
+	// An object can say more than the neutral choice, so it stands unless the relay has overruled it.
+	asked, choice := w.asked("tool_choice"), p.ToolChoice
+	switch {
+	case p.Mirror && asked.IsObject() && (choice.Mode != turn.ChooseAuto || asked.Get("mode").Str == "auto"):
+		w.Key("tool_choice").Raw([]byte(asked.Raw))
+	case choice.Mode == turn.ChooseNamed:
+		w.Key("tool_choice").Object(func() {
+			w.Key("type").Str("function")
+			w.Key("name").Str(choice.Tool.Name)
+		})
+	default:
+		w.OptionalStr("tool_choice", string(choice.Mode))
+	}
+	if p.ParallelCalls != nil {
+		w.Key("parallel_tool_calls").Bool(*p.ParallelCalls)
+	}
+}

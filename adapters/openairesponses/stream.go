@@ -1,0 +1,277 @@
+package openairesponses
+
+import (
+	"bytes"
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"opencodex/internal/dialect/responses"
+	"opencodex/internal/jsonx"
+	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
+)
+
+// event keeps its members raw, since an unknown event may give them any type.
+type event struct {
+	Type     string         `json:"type"`
+	Index    jsontext.Value `json:"output_index"`
+	Delta    jsontext.Value `json:"delta"`
+	Item     jsontext.Value `json:"item"`
+	Response jsontext.Value `json:"response"`
+	Error    jsontext.Value `json:"error"`
+	Output   jsontext.Value `json:"output"` // of a server that does not stream
+}
+
+// decoder reads one answer. Finished items are the authority; deltas only show text early.
+type decoder struct {
+	endpoint *upstream.Endpoint
+	p        *turn.Prepared
+	issuer   turn.Issuer
+	bare     bool // encrypted content goes to the client with no envelope
+	stored   bool // the provider keeps reasoning under its id, so that needs an envelope too
+
+	out       []turn.Event
+	held      []turn.Event // the provider's opening, until there is real output
+	spoke     bool
+	last      turn.EventKind
+	streamed  map[string]bool // by output index: the item's text has come as deltas
+	finished  int             // items
+	openCalls int
+	badCall   error
+	end       turn.Event
+
+	repeat     jsonx.Template // of the last delta
+	repeatKind turn.EventKind
+}
+
+var deltaPath = []string{"delta"}
+
+func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Progress, error) {
+	d.out = out
+	if text, ok := d.repeat.Match(data); ok {
+		d.emit(turn.Event{Kind: d.repeatKind, Text: text}, data)
+		return d.out, upstream.Running, nil
+	}
+	if !bytes.ContainsAny(data, `{}"`) { // [DONE], or a keep-alive word
+		return out, upstream.Running, nil
+	}
+	var ev event
+	data, err := jsonx.DecodeSource(data, &ev)
+	if err == nil {
+		err = d.event(&ev, data)
+	} else {
+		err = upstream.Unreadable(err)
+	}
+	if err != nil || d.end.End != nil {
+		return d.out, upstream.Over, err
+	}
+	return d.out, upstream.Running, nil
+}
+
+func (d *decoder) End(out []turn.Event) ([]turn.Event, error) {
+	if d.out = out; d.end.End != nil {
+		d.emit(d.end, d.end.Raw)
+	}
+	return d.out, nil
+}
+
+// emit hands over an event, with the provider's own form of it if the client can read that.
+func (d *decoder) emit(ev turn.Event, raw []byte) {
+	if ev.Raw = nil; d.p.Mirror {
+		ev.Raw = raw
+	} else if ev.Kind == turn.Opaque {
+		return
+	}
+	d.out = append(append(d.out, d.held...), ev)
+	d.held, d.spoke, d.last = nil, true, ev.Kind
+}
+
+// pass hands over an event that is not output in itself.
+func (d *decoder) pass(raw []byte) {
+	switch {
+	case !d.p.Mirror:
+	case d.spoke:
+		d.emit(turn.Event{Kind: turn.Opaque}, raw)
+	default:
+		d.held = append(d.held, turn.Event{Kind: turn.Opaque, Raw: bytes.Clone(raw)})
+	}
+}
+
+// paragraph keeps the provider's separate texts apart for a client that gets them as one.
+func (d *decoder) paragraph(kind turn.EventKind) {
+	if !d.p.Mirror && d.last == kind {
+		d.emit(turn.Event{Kind: kind, Text: jsonx.Quote("\n\n")}, nil)
+	}
+}
+
+func (d *decoder) event(ev *event, raw []byte) error {
+	switch ev.Type {
+	case "response.output_text.delta", "response.refusal.delta":
+		return d.delta(turn.TextDelta, ev, raw)
+	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
+		return d.delta(turn.ReasoningDelta, ev, raw)
+	case "response.function_call_arguments.delta", "response.function_call_arguments.done",
+		"response.custom_tool_call_input.delta", "response.custom_tool_call_input.done":
+		return nil // a call goes out whole
+	case "response.output_item.added":
+		switch part, _ := responses.ReadOutput(ev.Item); part.Kind { // what is unreadable now may be whole when done
+		case turn.CallPart:
+			d.openCalls++
+			return nil
+		case turn.TextPart:
+			d.paragraph(turn.TextDelta)
+		default:
+			raw, _ = d.sealed(ev.Item, raw)
+		}
+	case "response.reasoning_summary_part.added":
+		d.paragraph(turn.ReasoningDelta)
+	case "response.output_item.done":
+		return d.item(ev.Item, string(ev.Index), raw)
+	case "response.completed", "response.incomplete", "response.failed":
+		return d.finish(strings.TrimPrefix(ev.Type, "response."), gjson.ParseBytes(ev.Response), raw)
+	case "error", "response.error":
+		return d.endpoint.StreamError(raw)
+	case "":
+		if ev.Output.Kind() == '[' {
+			return d.finish("completed", gjson.ParseBytes(raw), []byte(`{"response":`+string(raw)+`}`))
+		}
+		if kind := ev.Error.Kind(); kind == '{' || kind == '"' {
+			return d.endpoint.StreamError(raw)
+		}
+		return nil
+	}
+	d.pass(raw)
+	return nil
+}
+
+func (d *decoder) delta(kind turn.EventKind, ev *event, raw []byte) error {
+	var text jsonx.Text
+	if err := jsonx.Decode(ev.Delta, &text); err != nil {
+		return upstream.Unreadable(err)
+	}
+	if text.IsZero() {
+		return nil
+	}
+	d.streamed[string(ev.Index)], d.repeatKind = true, kind
+	d.repeat.Learn(raw, text, deltaPath, "sequence_number", "obfuscation")
+	d.emit(turn.Event{Kind: kind, Text: text}, raw)
+	return nil
+}
+
+// sealed returns the seal of an item, if it needs one, and its event with that seal in place.
+func (d *decoder) sealed(item, raw []byte) (_ []byte, seal string) {
+	content := gjson.GetBytes(item, "encrypted_content").Str
+	if d.bare || content == "" && (!d.stored || gjson.GetBytes(item, "type").Str != "reasoning") {
+		return raw, content
+	}
+	if seal = d.issuer.Seal(content); d.p.Mirror {
+		raw, _ = sjson.SetBytes(raw, "item.encrypted_content", seal) // a constant path in a valid object
+	}
+	return raw, seal
+}
+
+func (d *decoder) item(item []byte, index string, raw []byte) error {
+	part, err := responses.ReadOutput(item)
+	if err != nil {
+		return upstream.Unreadable(err)
+	}
+	unsaid := !part.Text.IsZero() && !d.streamed[index] && !d.streamed[""]
+	if part.Kind == turn.TextPart || part.Kind == turn.ReasoningPart {
+		delete(d.streamed, index)
+		delete(d.streamed, "")
+	}
+	d.finished, d.repeat = d.finished+1, jsonx.Template{}
+	ev := turn.Event{Kind: turn.Opaque}
+	switch part.Kind {
+	case turn.CallPart:
+		d.call(part.Call, item, raw)
+		return nil
+	case turn.TextPart:
+		if unsaid {
+			ev = turn.Event{Kind: turn.TextDelta, Text: part.Text}
+		}
+	case turn.ReasoningPart:
+		if unsaid && !d.p.Mirror {
+			d.emit(turn.Event{Kind: turn.ReasoningDelta, Text: part.Text}, nil)
+		}
+		if raw, ev.Seal = d.sealed(item, raw); ev.Seal != "" {
+			ev.Kind = turn.Sealed
+		}
+	default:
+		if gjson.GetBytes(item, "type").Str == "compaction" {
+			raw, _ = d.sealed(item, raw)
+		}
+	}
+	d.emit(ev, raw)
+	return nil
+}
+
+// call hands over a whole call. One that is not whole fails the turn, unless the answer turns out to be cut off.
+func (d *decoder) call(c *turn.Call, item, raw []byte) {
+	if gjson.GetBytes(item, "status").Str == "incomplete" {
+		d.badCall = errUnfinishedCall()
+		return
+	}
+	d.openCalls--
+	if c.Kind != turn.Freeform {
+		restored, err := d.p.Restore(c.ID, c.Name, c.Args)
+		if err != nil {
+			d.badCall = err
+			return
+		}
+		if c.Args = restored.Args; !d.p.Mirror {
+			c = restored
+		}
+	}
+	d.emit(turn.Event{Kind: turn.ToolCall, Call: c}, raw)
+}
+
+func errUnfinishedCall() error {
+	return turn.Errorf(turn.Broken, "the provider ended its answer in the middle of a tool call")
+}
+
+func (d *decoder) finish(status string, response gjson.Result, raw []byte) error {
+	if status == "completed" {
+		status = cmp.Or(response.Get("status").Str, status)
+	}
+	end := &turn.End{Reason: turn.Done, Usage: usage(response.Get("usage"))}
+	switch failure := response.Get("error"); {
+	case failure.IsObject():
+		return d.endpoint.StreamError([]byte(failure.Raw))
+	case status == "incomplete" && response.Get("incomplete_details.reason").Str == "content_filter":
+		end.Reason = turn.Filtered
+	case status == "incomplete":
+		end.Reason = turn.CutOff
+	case status != "completed":
+		return turn.Errorf(turn.Upstream, "the provider ended its answer as %q", d.endpoint.Scrub(status))
+	}
+	// Some servers give their items only here.
+	for i, item := range response.Get("output").Array() {
+		if i < d.finished {
+			continue
+		}
+		index := strconv.Itoa(i)
+		done := `{"type":"response.output_item.done","sequence_number":0,"output_index":` + index + `,"item":` + item.Raw + `}`
+		if err := d.item([]byte(item.Raw), index, []byte(done)); err != nil {
+			return err
+		}
+	}
+	if end.Reason == turn.Done && (d.badCall != nil || d.openCalls > 0) {
+		return cmp.Or(d.badCall, errUnfinishedCall())
+	}
+	d.end = turn.Event{Kind: turn.Finish, End: end, Raw: bytes.Clone(raw)}
+	return nil
+}
+
+func usage(u gjson.Result) turn.Usage {
+	count := func(path string) int { return int(u.Get(path).Int()) }
+	return turn.Usage{
+		Input: count("input_tokens"), CacheRead: count("input_tokens_details.cached_tokens"), CacheWrite: count("input_tokens_details.cache_write_tokens"),
+		Output: count("output_tokens"), Reasoning: count("output_tokens_details.reasoning_tokens"),
+	}
+}

@@ -1,0 +1,170 @@
+package proxy
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+	"github.com/tidwall/gjson"
+
+	"opencodex/internal/dialect/responses"
+	"opencodex/internal/jsonx"
+	"opencodex/internal/turn"
+)
+
+// socketIdle closes a socket with no turn, which holds a conversation in memory. Its client connects again.
+const socketIdle = 30 * time.Minute
+
+// upgrade serves Responses over a WebSocket, one turn at a time.
+func (s *server) upgrade(w http.ResponseWriter, r *http.Request) {
+	all, _ := r.Context().Value(socketsKey{}).(*Sockets)
+	if all == nil || !s.Config().WebSockets {
+		// 426 is the one status at which Codex turns to HTTP at once.
+		refuse(w, http.StatusUpgradeRequired, "invalid_request_error", "upgrade_required",
+			`WebSocket is off; use POST /v1/responses, or set "websockets": true`)
+		return
+	}
+	all.open.Add(1)
+	defer all.open.Done()
+	upgrader := websocket.Upgrader{HandshakeTimeout: writeTimeout, CheckOrigin: func(*http.Request) bool { return true }} // guard has checked it
+	conn, err := upgrader.Upgrade(w, r, nil)
+	if err != nil {
+		return // Upgrade has answered
+	}
+	hangUp := func() { _ = conn.Close() } // each frame was sent when it was written
+	defer context.AfterFunc(all.dropped, hangUp)()
+
+	c := &socket{server: s, conn: conn, caller: callerOf(r)}
+	// These two describe the handshake, and not the turns that follow it.
+	c.caller.Header = r.Header.Clone()
+	c.caller.Header.Del("Openai-Beta")
+	c.caller.Header.Del("X-Codex-Turn-Metadata")
+
+	ctx, leave := context.WithCancel(r.Context())
+	frames := make(chan frame, 1)
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		defer leave()
+		c.read(ctx, frames)
+	})
+	c.serve(ctx, frames, all.draining)
+	_ = conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseGoingAway, ""), time.Now().Add(time.Second)) // a courtesy
+	leave()
+	hangUp()
+	reader.Wait()
+}
+
+// A socket is a connection over a WebSocket: each event is one frame.
+type socket struct {
+	server *server
+	conn   *websocket.Conn
+	caller turn.Caller
+	last   *responses.Memory
+
+	out    jsonx.Writer
+	ends   []int // of each event in out
+	broken error // of the first write that failed
+}
+
+// A frame is a client's request, or the reason why it was not read.
+type frame struct {
+	body []byte
+	err  error
+}
+
+// read goes on during a turn, so that a client that leaves is noticed at once.
+func (c *socket) read(ctx context.Context, frames chan<- frame) {
+	for {
+		_, message, err := c.conn.NextReader()
+		if err != nil {
+			return
+		}
+		var f frame
+		limit := c.server.Config().MaxInboundBodyBytes
+		if f.body, err = io.ReadAll(io.LimitReader(message, limit+1)); err != nil {
+			return
+		}
+		switch kind := gjson.GetBytes(f.body, "type").Str; {
+		case int64(len(f.body)) > limit:
+			f = frame{err: turn.Errorf(turn.TooLarge, "the frame is larger than %d bytes (maxInboundBodyBytes)", limit)}
+		case kind == "response.interrupt": // an error for it would be taken for the next turn's
+			continue
+		case kind != "response.create":
+			f = frame{err: turn.Errorf(turn.Invalid, `a frame must be a JSON object with "type": "response.create"`)}
+		}
+		select {
+		case frames <- f:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (c *socket) serve(ctx context.Context, frames <-chan frame, draining <-chan struct{}) {
+	for c.broken == nil && ctx.Err() == nil {
+		select {
+		case <-draining: // goes before a frame that is waiting
+			return
+		default:
+		}
+		select {
+		case f := <-frames:
+			if err := c.answer(ctx, f); err != nil {
+				responses.ErrorFrame(c, turn.AsError(err))
+				c.broken = c.flush()
+			}
+		case <-draining:
+		case <-ctx.Done():
+		case <-time.After(socketIdle):
+			return
+		}
+	}
+}
+
+// answer runs one turn. It returns an error that came before any event.
+func (c *socket) answer(ctx context.Context, f frame) error {
+	var req *responses.Request
+	if f.err == nil {
+		recall := func(string) *responses.Memory { return c.last }
+		req, f.err = responses.Reader{Recall: recall, Limit: c.server.Config().MaxInboundBodyBytes, Frames: true}.Decode(f.body)
+	}
+	if f.err != nil {
+		c.server.Rejected(turn.Responses, turn.AsError(f.err))
+		return f.err
+	}
+	req.Annotate(c.caller.Header.Get)
+	req.Caller, req.Keep = c.caller, func(m *responses.Memory) { c.last = m }
+	if req.WarmUp {
+		return stream(c, responses.NewEncoder(req), func(yield func(turn.Event, error) bool) {
+			yield(turn.Event{Kind: turn.Finish, End: &turn.End{Reason: turn.Done}}, nil)
+		})
+	}
+	return stream(c, responses.NewEncoder(req), c.server.Relay.Stream(ctx, &req.Request))
+}
+
+func (c *socket) Begin(string) *jsonx.Writer {
+	c.out.Begin("")
+	return &c.out
+}
+
+func (c *socket) End() { c.ends = append(c.ends, len(c.out.Buf)) }
+
+func (c *socket) head(http.Header) {} // the only head was the handshake's
+
+func (c *socket) buffered() int { return len(c.out.Buf) }
+
+func (c *socket) flush() error {
+	_ = c.conn.SetWriteDeadline(time.Now().Add(writeTimeout)) // it only notes the time
+	start := 0
+	for _, end := range c.ends {
+		if c.broken == nil {
+			c.broken = c.conn.WriteMessage(websocket.TextMessage, c.out.Buf[start:end])
+		}
+		start = end
+	}
+	c.out.Buf, c.ends = c.out.Buf[:0], c.ends[:0]
+	return c.broken
+}
