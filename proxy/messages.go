@@ -1,5 +1,44 @@
 package proxy
 
-import "github.com/gorilla/mux"
+import (
+	"cmp"
+	"net/http"
 
-func (s *server) routeMessages(router *mux.Router) {}
+	"github.com/gorilla/mux"
+
+	"opencodex/internal/dialect/messages"
+	"opencodex/internal/jsonx"
+	"opencodex/internal/route"
+	"opencodex/internal/turn"
+)
+
+var messagesDialect = dialect[*messages.Request]{turn.Messages, messages.Decode, messages.ErrorBody}
+
+func (s *server) routeMessages(router *mux.Router) {
+	router.HandleFunc("/v1/messages", s.messages).Methods(http.MethodPost)
+	router.HandleFunc("/v1/messages/count_tokens", s.countTokens).Methods(http.MethodPost)
+}
+
+func (s *server) messages(w http.ResponseWriter, r *http.Request) {
+	req, ok := messagesDialect.read(s, w, r)
+	if !ok {
+		return
+	}
+	enc := messages.NewEncoder(req) // answers under the name that the client wrote
+	req.Model = route.ClaudeName(s.Config(), s.Catalog.Known, req.Model)
+	req.Annotate(r.Header.Get)
+	req.Caller = callerOf(r)
+	req.Caller.Token = cmp.Or(req.Caller.Token, r.Header.Get("X-Api-Key"))
+	events := s.Relay.Stream(r.Context(), &req.Request)
+	if req.Stream {
+		messagesDialect.stream(w, events, enc)
+		return
+	}
+	messagesDialect.whole(w, events, enc.Whole)
+}
+
+func (s *server) countTokens(w http.ResponseWriter, r *http.Request) {
+	if req, ok := messagesDialect.read(s, w, r); ok {
+		jsonx.WriteRaw(w, http.StatusOK, req.Count())
+	}
+}

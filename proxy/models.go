@@ -14,5 +14,9 @@ func (s *server) models(w http.ResponseWriter, r *http.Request) {
 		jsonx.WriteRaw(w, http.StatusOK, catalog.Codex(models, query.Get("client_version")))
 		return
 	}
+	if r.Header.Get("Anthropic-Version") != "" {
+		jsonx.WriteRaw(w, http.StatusOK, catalog.Claude(models))
+		return
+	}
 	jsonx.WriteRaw(w, http.StatusOK, catalog.OpenAI(models))
 }

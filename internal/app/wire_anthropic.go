@@ -1,8 +1,14 @@
 package app
 
 import (
+	"opencodex/adapters/anthropic"
 	"opencodex/internal/relay"
 	"opencodex/internal/upstream"
 )
 
-func (w *wires) anthropic(endpoint *upstream.Endpoint, at *relay.Attempt) adapter { return nil }
+func (w *wires) anthropic(endpoint *upstream.Endpoint, at *relay.Attempt) adapter {
+	return &anthropic.Adapter{
+		Endpoint: endpoint, Ring: w.ring, Bearer: at.Provider.APIKeyTransport == "bearer", NoImages: !at.Model.Images,
+		NoCache: at.Config.CacheRetention == "none", LongCache: at.Config.CacheRetention == "long",
+	}
+}

@@ -1,0 +1,112 @@
+// Package anthropic is the adapter for Anthropic's Messages wire and the servers that imitate it.
+//
+// A client of the same dialect keeps its betas, cache marks and unknown fields,
+// and gets the provider's own events. Its credential is never sent.
+package anthropic
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"opencodex/debugring"
+	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
+)
+
+// Name is the adapter's name in config, debug frames and seals.
+const Name = "anthropic"
+
+const betaHeader = "Anthropic-Beta"
+
+// An Adapter makes one attempt with one model of one provider.
+type Adapter struct {
+	Endpoint *upstream.Endpoint
+	Ring     *debugring.Ring
+
+	Bearer   bool // the key goes as a bearer token, not as x-api-key
+	NoImages bool
+	// NoCache adds no cache marks, and LongCache makes those it adds last an hour.
+	NoCache, LongCache bool
+}
+
+func (a *Adapter) url(path string) string {
+	base := strings.TrimRight(a.Endpoint.BaseURL, "/")
+	return strings.TrimSuffix(strings.TrimSuffix(base, "/v1/messages"), "/v1") + "/v1" + path
+}
+
+// firstParty reports whether a base URL is Anthropic's own service.
+func firstParty(baseURL string) bool {
+	u, err := url.Parse(baseURL)
+	return err == nil && u.Scheme == "https" && strings.EqualFold(strings.TrimSuffix(u.Host, ":443"), "api.anthropic.com")
+}
+
+func (a *Adapter) header() http.Header {
+	header := http.Header{}
+	if a.Bearer {
+		header = a.Endpoint.Bearer()
+	} else if a.Endpoint.Key != "" {
+		header.Set("X-Api-Key", a.Endpoint.Key)
+	}
+	header.Set("Anthropic-Version", "2023-06-01")
+	return header
+}
+
+// post sends the client's betas whenever its own fields go, since those depend on them.
+func (a *Adapter) post(ctx context.Context, p *turn.Prepared, body []byte) (*upstream.Response, error) {
+	endpoint, header := *a.Endpoint, a.header()
+	var betas []string
+	if p.Source != nil {
+		for beta := range strings.SplitSeq(strings.Join(p.Caller.Header.Values(betaHeader), ","), ",") {
+			if beta = strings.TrimSpace(beta); beta != "" && !strings.HasPrefix(beta, "oauth-") { // that one describes the caller's login
+				betas = append(betas, beta)
+			}
+		}
+	}
+	if len(betas) > 0 {
+		endpoint.Headers = maps.Clone(endpoint.Headers)
+		for name, own := range a.Endpoint.Headers {
+			if strings.EqualFold(name, betaHeader) {
+				betas = append(betas, own)
+				delete(endpoint.Headers, name)
+			}
+		}
+		header.Set(betaHeader, strings.Join(betas, ","))
+	}
+	return endpoint.Post(ctx, a.url("/messages"), header, body)
+}
+
+// Stream implements turn.Streamer.
+func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
+	return func(yield func(turn.Event, error) bool) {
+		p := turn.Prepare(req, turn.Rules{Dialect: turn.Messages, MaxCallID: 64, NoImages: a.NoImages})
+		for unsigned := false; ; unsigned = true {
+			w := a.encode(p, unsigned)
+			upstream.FrameRequest(a.Ring, Name, p, len(w.Buf))
+			resp, err := a.post(ctx, p, w.Buf)
+			if err == nil {
+				resp.Events(newDecoder(a.Endpoint, p))(yield)
+				return
+			}
+			if !w.signed || !refusesThinking(turn.AsError(err)) {
+				yield(turn.Event{}, err)
+				return
+			}
+		}
+	}
+}
+
+// refusesThinking recognises a refusal of replayed reasoning, which has no code of its own.
+func refusesThinking(e *turn.Error) bool {
+	text := strings.ToLower(e.Message)
+	return e.Kind == turn.Invalid && slices.ContainsFunc([]string{"signature", "redacted_thinking", "`thinking` block", "thinking block"},
+		func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
+// Models asks the provider what it serves.
+func (a *Adapter) Models(ctx context.Context) ([]turn.ModelInfo, error) {
+	return a.Endpoint.ListModels(ctx, a.url("/models?limit=1000"), a.header())
+}

@@ -1,0 +1,101 @@
+package anthropic
+
+import (
+	"encoding/base64"
+	"image"
+	_ "image/gif"  // for image.DecodeConfig
+	_ "image/jpeg" // likewise
+	_ "image/png"  // likewise
+	"slices"
+	"strings"
+
+	"opencodex/internal/jsonx"
+	"opencodex/internal/turn"
+)
+
+const (
+	maxImageBytes = 5 << 20 // of base64
+	maxImages     = 100
+	maxSide       = 8000
+	// With more than fewImages in a request, none may be larger than smallSide.
+	fewImages, smallSide = 20, 2000
+	// dropStep is how many old images go at once, since each drop spoils the cache.
+	dropStep = 10
+)
+
+// inspect reads an image's header: its true type, and its longer side or 0.
+func inspect(mimeType string, data jsonx.Text) (trueType string, side int) {
+	header, format, err := image.DecodeConfig(base64.NewDecoder(base64.StdEncoding, strings.NewReader(data.String())))
+	if err != nil {
+		return mimeType, 0
+	}
+	return "image/" + format, max(header.Width, header.Height)
+}
+
+// unfitImages finds the images that would get the request refused. Of too many, the oldest go.
+func unfitImages(history []turn.Message) map[*turn.Media]string {
+	unfit, limit := map[*turn.Media]string{}, maxImages
+	var fit []*turn.Media
+	var visit func([]turn.Part)
+	visit = func(parts []turn.Part) {
+		for _, part := range parts {
+			if part.Result != nil {
+				visit(part.Result.Parts)
+			}
+			if part.Kind != turn.ImagePart {
+				continue
+			}
+			mimeType, data, inline := part.Media.Inline()
+			switch mimeType, side := inspect(mimeType, data); {
+			case data.Len() > maxImageBytes || side > maxSide:
+				unfit[part.Media] = "it is larger than 5 MiB or 8000 pixels"
+			case inline && !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mimeType):
+				unfit[part.Media] = "it is not a PNG, JPEG, GIF or WebP"
+			default:
+				if fit = append(fit, part.Media); side > smallSide {
+					limit = fewImages
+				}
+			}
+		}
+	}
+	for _, m := range history {
+		visit(m.Parts)
+	}
+	over := max(len(fit)-limit, 0)
+	for _, media := range fit[:(over+dropStep-1)/dropStep*dropStep] {
+		unfit[media] = "the conversation holds too many"
+	}
+	return unfit
+}
+
+func (w *encoder) media(part turn.Part) {
+	mimeType, data, inline := part.Media.Inline()
+	kind, form := "document", "base64"
+	switch {
+	case part.Kind == turn.ImagePart:
+		kind = "image"
+		mimeType, _ = inspect(mimeType, data)
+	case inline && mimeType != "application/pdf":
+		plain, err := base64.StdEncoding.DecodeString(data.String())
+		if err != nil || len(plain) == 0 || !strings.HasPrefix(mimeType, "text/") && mimeType != "application/json" {
+			w.note("file-dropped")
+			w.text(jsonx.Quote("[A file was left out: this model takes only PDF and text files.]"))
+			return
+		}
+		form, mimeType, data = "text", "text/plain", jsonx.Quote(string(plain))
+	}
+	w.Key("type").Str(kind)
+	w.Key("source").Object(func() {
+		if !inline {
+			w.Key("type").Str("url")
+			w.Key("url").Text(part.Media.URL)
+			return
+		}
+		w.Key("type").Str(form)
+		w.Key("media_type").Str(mimeType)
+		w.Key("data").Text(data)
+	})
+	if part.Kind == turn.FilePart {
+		w.OptionalStr("title", part.Media.Name)
+	}
+}

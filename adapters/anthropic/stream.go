@@ -1,0 +1,280 @@
+package anthropic
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"opencodex/internal/jsonx"
+	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
+)
+
+type event struct {
+	Type    string         `json:"type"`
+	Index   int            `json:"index"`
+	Block   fields         `json:"content_block"`
+	Delta   fields         `json:"delta"`
+	Usage   usage          `json:"usage"`
+	Error   jsontext.Value `json:"error"`
+	Message jsontext.Value `json:"message"`
+}
+
+// fields are those of every kind of block and delta.
+type fields struct {
+	Type        string         `json:"type"`
+	Text        jsonx.Text     `json:"text"`
+	Thinking    jsonx.Text     `json:"thinking"`
+	Signature   string         `json:"signature"`
+	Data        jsontext.Value `json:"data"`
+	ID          string         `json:"id"`
+	Name        string         `json:"name"`
+	Input       jsonx.Args     `json:"input"`
+	PartialJSON string         `json:"partial_json"`
+	StopReason  string         `json:"stop_reason"`
+}
+
+type usage struct {
+	Input      int `json:"input_tokens"`
+	CacheRead  int `json:"cache_read_input_tokens"`
+	CacheWrite int `json:"cache_creation_input_tokens"`
+	Output     int `json:"output_tokens"`
+}
+
+func (u *usage) update(n usage) {
+	*u = usage{cmp.Or(n.Input, u.Input), cmp.Or(n.CacheRead, u.CacheRead), cmp.Or(n.CacheWrite, u.CacheWrite), cmp.Or(n.Output, u.Output)}
+}
+
+// A block is one that has started.
+type block struct {
+	fields
+	start   jsontext.Value // of a call
+	pieces  []byte         // a call's arguments, or a signature
+	stopped bool
+}
+
+// decoder reads one answer. It holds a call back until something follows it,
+// since only the stop reason tells a call without arguments from one that was cut off.
+type decoder struct {
+	endpoint *upstream.Endpoint
+	prepared *turn.Prepared
+	open     map[int]*block
+	calls    []*block
+	usage    usage
+	reason   string
+	last     jsontext.Value // message_delta
+	over     bool
+
+	held   []turn.Event // the opening events, until there is output
+	output bool
+
+	repeat     jsonx.Template // of the last delta, if it was text or thinking
+	repeatKind turn.EventKind
+}
+
+func newDecoder(endpoint *upstream.Endpoint, p *turn.Prepared) *decoder {
+	return &decoder{endpoint: endpoint, prepared: p, open: map[int]*block{}}
+}
+
+// emit adds ev, with raw for a client of the same dialect.
+func (d *decoder) emit(out []turn.Event, ev turn.Event, raw jsontext.Value) []turn.Event {
+	switch {
+	case d.prepared.Mirror:
+		ev.Raw = raw
+	case ev.Kind == turn.Opaque:
+		return out
+	}
+	if !d.output && ev.Kind == turn.Opaque {
+		d.held = append(d.held, turn.Event{Kind: turn.Opaque, Raw: raw.Clone()})
+		return out
+	}
+	out, d.held, d.output = append(out, d.held...), nil, true
+	return append(out, ev)
+}
+
+var (
+	opaque     = turn.Event{Kind: turn.Opaque}
+	deltaPaths = []string{"delta.text", "delta.thinking"}
+)
+
+func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Progress, error) {
+	if text, ok := d.repeat.Match(data); ok {
+		return d.emit(out, turn.Event{Kind: d.repeatKind, Text: text}, data), upstream.Running, nil
+	}
+	var ev event
+	raw, err := jsonx.DecodeSource(data, &ev)
+	switch {
+	case err != nil && !bytes.ContainsAny(data, `{}"`): // a keep-alive word
+		return out, upstream.Running, nil
+	case err != nil && raw != nil && ev.Type != "" && ev.Type != "error" && !strings.HasPrefix(ev.Type, "message") && !strings.HasPrefix(ev.Type, "content_block_"):
+		return d.emit(out, opaque, raw), upstream.Running, nil // an unknown event may use our fields' names for other things
+	case err != nil:
+		return out, upstream.Over, upstream.Unreadable(err)
+	case ev.Type == "error" || ev.Error.Kind() == '{':
+		return out, upstream.Over, d.endpoint.StreamError(data)
+	}
+	if out, err = d.event(out, &ev, raw); d.over {
+		return out, upstream.Over, err
+	}
+	return out, upstream.Running, err
+}
+
+func (d *decoder) event(out []turn.Event, ev *event, raw jsontext.Value) ([]turn.Event, error) {
+	switch ev.Type {
+	case "ping":
+		return out, nil
+	case "message":
+		return d.document(out, raw)
+	case "message_start":
+		var message event
+		_ = jsonx.Decode(ev.Message, &message) // only its usage is read, and missing usage is estimated
+		d.usage.update(message.Usage)
+	case "content_block_start":
+		return d.start(out, ev, raw)
+	case "content_block_delta":
+		return d.delta(out, ev, raw)
+	case "content_block_stop":
+		return d.stop(out, ev.Index), nil
+	case "message_delta":
+		d.usage.update(ev.Usage)
+		d.reason, d.last = cmp.Or(ev.Delta.StopReason, d.reason), raw.Clone()
+		return out, nil
+	case "message_stop":
+		d.over = true
+		return out, nil
+	}
+	return d.emit(out, opaque, raw), nil
+}
+
+// document reads the answer of a server that does not stream, as the events that it stands for.
+func (d *decoder) document(out []turn.Event, raw jsontext.Value) (_ []turn.Event, err error) {
+	doc := gjson.ParseBytes(raw)
+	head, _ := sjson.SetRaw(doc.Raw, "content", "[]") // a constant key of a valid object
+	events := []string{`{"type":"message_start","message":` + head + "}"}
+	for i, b := range doc.Get("content").Array() {
+		events = append(events, fmt.Sprintf(`{"type":"content_block_start","index":%d,"content_block":%s}`, i, b.Raw), string(stopEvent(i)))
+	}
+	events = append(events, `{"type":"message_delta","delta":`+doc.Get("{stop_reason,stop_sequence}").Raw+"}", `{"type":"message_stop"}`)
+	for i := 0; i < len(events) && err == nil; i++ {
+		out, _, err = d.Feed(out, []byte(events[i]))
+	}
+	return out, err
+}
+
+func stopEvent(index int) jsontext.Value {
+	return fmt.Appendf(nil, `{"type":"content_block_stop","index":%d}`, index)
+}
+
+func (d *decoder) start(out []turn.Event, ev *event, raw jsontext.Value) ([]turn.Event, error) {
+	out, err := d.release(d.stop(out, ev.Index), false)
+	b := &block{fields: ev.Block}
+	d.open[ev.Index] = b
+	switch {
+	case err != nil:
+		return out, err
+	case b.Type == "tool_use":
+		b.start, d.calls = raw.Clone(), append(d.calls, b)
+		return out, nil
+	case b.Type == "redacted_thinking":
+		seal := d.endpoint.Issuer(Name).Seal(redactedMark + gjson.ParseBytes(b.Data).Str)
+		raw, _ = sjson.SetBytes(raw, "content_block.data", seal) // a constant key of a valid object
+		return d.emit(out, turn.Event{Kind: turn.Sealed, Seal: seal}, raw), nil
+	case b.Signature != "":
+		raw, _ = sjson.SetBytes(raw, "content_block.signature", "") // it goes out sealed, when the block stops
+	}
+	return d.emit(out, b.spoken(), raw), nil
+}
+
+func (f *fields) spoken() turn.Event {
+	switch {
+	case !f.Text.IsZero() && (f.Type == "text" || f.Type == "text_delta"):
+		return turn.Event{Kind: turn.TextDelta, Text: f.Text}
+	case !f.Thinking.IsZero():
+		return turn.Event{Kind: turn.ReasoningDelta, Text: f.Thinking}
+	}
+	return opaque
+}
+
+func (d *decoder) delta(out []turn.Event, ev *event, raw jsontext.Value) ([]turn.Event, error) {
+	switch b := d.open[ev.Index]; {
+	case b == nil:
+		return out, turn.Errorf(turn.Broken, "the provider sent a delta for a block that is not open")
+	case b.Type == "tool_use", ev.Delta.Type == "signature_delta":
+		b.pieces = append(append(b.pieces, ev.Delta.PartialJSON...), ev.Delta.Signature...)
+		return out, nil
+	}
+	spoken := ev.Delta.spoken()
+	if spoken.Kind != turn.Opaque {
+		d.repeatKind = spoken.Kind
+		d.repeat.Learn(raw, spoken.Text, deltaPaths)
+	}
+	return d.emit(out, spoken, raw), nil
+}
+
+// stop ends a block, if it is open. Thinking is sealed even without a
+// signature, so that it returns to a server that signs nothing.
+func (d *decoder) stop(out []turn.Event, index int) []turn.Event {
+	b := d.open[index]
+	if b == nil {
+		return out
+	}
+	delete(d.open, index)
+	b.stopped, d.repeat = true, jsonx.Template{}
+	switch b.Type {
+	case "tool_use":
+		return out
+	case "thinking":
+		seal := d.endpoint.Issuer(Name).Seal(signedMark + cmp.Or(string(b.pieces), b.Signature))
+		raw := fmt.Appendf(nil, `{"type":"content_block_delta","index":%d,"delta":{"type":"signature_delta","signature":%q}}`, index, seal)
+		out = d.emit(out, turn.Event{Kind: turn.Sealed, Seal: seal}, raw)
+	}
+	return d.emit(out, opaque, stopEvent(index))
+}
+
+// release hands over the calls that have stopped, in order. In an answer that was cut short it skips the incomplete ones.
+func (d *decoder) release(out []turn.Event, cutShort bool) ([]turn.Event, error) {
+	for ; len(d.calls) > 0 && d.calls[0].stopped; d.calls = d.calls[1:] {
+		b := d.calls[0]
+		args := cmp.Or(string(b.pieces), string(b.Input))
+		call, err := d.prepared.Restore(b.ID, b.Name, args)
+		switch {
+		case cutShort && (err != nil || len(b.pieces) == 0 && call.Args == "{}"):
+		case err != nil:
+			return out, err
+		default:
+			out = d.emit(out, turn.Event{Kind: turn.ToolCall, Call: call}, b.start)
+		}
+	}
+	return out, nil
+}
+
+func (d *decoder) End(out []turn.Event) ([]turn.Event, error) {
+	if !d.over {
+		return out, nil
+	}
+	u := d.usage
+	end := &turn.End{Reason: turn.Done, Usage: turn.Usage{
+		Input: u.Input + u.CacheRead + u.CacheWrite, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output,
+	}}
+	switch d.reason {
+	case "max_tokens", "model_context_window_exceeded":
+		end.Reason = turn.CutOff
+	case "refusal":
+		end.Reason = turn.Filtered
+	}
+	for _, index := range slices.Sorted(maps.Keys(d.open)) {
+		out = d.stop(out, index)
+	}
+	out, err := d.release(out, end.Reason != turn.Done)
+	if err != nil {
+		return out, err
+	}
+	return d.emit(out, turn.Event{Kind: turn.Finish, End: end}, d.last), nil
+}

@@ -1,0 +1,54 @@
+package route
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"opencodex/internal/catalog"
+	"opencodex/internal/config"
+)
+
+var (
+	windowSuffix = regexp.MustCompile(`(?i)\[1m\]$`)
+	dateSuffix   = regexp.MustCompile(`-[0-9]{8}$`)
+	claudeTier   = regexp.MustCompile(`haiku|sonnet|opus|fable`)
+)
+
+// ClaudeName turns a name from Claude Code into the one to resolve: a picker
+// id into its model, then by claudeCode.modelMap, and one of Claude Code's
+// built-in names that no provider serves into the model that stands in for it.
+func ClaudeName(cfg *config.Snapshot, known Known, name string) string {
+	if len(name) > maxName {
+		return name
+	}
+	plain := func(name string) string { return catalog.FromPicker(cfg, windowSuffix.ReplaceAllString(name, "")) }
+	name = windowSuffix.ReplaceAllString(name, "")
+	if picked := plain(name); picked != name {
+		return picked
+	}
+	c := &cfg.ClaudeCode
+	if mapped := cmp.Or(c.ModelMap[name], c.ModelMap[dateSuffix.ReplaceAllString(name, "")]); mapped != "" {
+		return plain(mapped)
+	}
+	if !strings.HasPrefix(name, "claude-") || strings.Contains(name, "/") || (router{cfg, known}).serves(name) {
+		return name
+	}
+	var small, fallback string
+	tier := claudeTier.FindString(name)
+	if tier == "haiku" {
+		small = c.SmallFastModel
+	}
+	if p := cfg.Provider(cfg.DefaultProvider); p != nil && p.DefaultModel != "" {
+		fallback = p.Name + "/" + p.DefaultModel
+	}
+	return plain(cmp.Or(c.TierModels[tier], small, c.Model, fallback, name))
+}
+
+// serves reports whether a provider has a claim to a claude-* name, beyond being the default.
+func (r router) serves(name string) bool {
+	t, err := r.resolve(name)
+	return err == nil && (t.Provider.Name != r.cfg.DefaultProvider || t.Model != name ||
+		inFamily(t.Provider, "anthropic") || slices.Contains(r.known(r.cfg, t.Provider), name))
+}
