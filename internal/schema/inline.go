@@ -18,8 +18,8 @@ import (
 const (
 	// maxDepth bounds nesting, references included. What lies deeper is left unconstrained.
 	maxDepth = 48
-	// maxGrowth bounds what references may add, as a multiple of the schema's own size.
-	maxGrowth = 16
+	// References may add maxGrowth times the schema's own size, and spareBytes.
+	maxGrowth, spareBytes = 16, 16 << 10
 	// maxRepeats is how often a recursive definition appears inside itself.
 	maxRepeats = 2
 )
@@ -30,7 +30,7 @@ func Inline(schema []byte) []byte {
 	if !bytes.Contains(schema, []byte(`"$ref"`)) {
 		return schema
 	}
-	in := inliner{root: &node{Result: gjson.ParseBytes(schema)}, budget: maxGrowth * len(schema), open: map[*node]int{}}
+	in := inliner{root: &node{Result: gjson.ParseBytes(schema)}, budget: maxGrowth*len(schema) + spareBytes, open: map[*node]int{}}
 	in.schema(in.root.Result, 0)
 	return in.Buf
 }
