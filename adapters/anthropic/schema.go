@@ -11,8 +11,8 @@ import (
 	"opencodex/internal/jsonx"
 )
 
-// maxBranches bounds the work on one schema, whose references may form a cycle.
-const maxBranches = 256
+// maxBranches bounds the work on one schema.
+const maxBranches = 1024
 
 // plainSchema returns a schema that is an object with no union at its top. The
 // branches' properties are merged, and only what every branch needs stays required.
@@ -27,7 +27,7 @@ func plainSchema(schema jsontext.Value) (_ jsontext.Value, changed bool) {
 	if isObject && !hasUnion {
 		return schema, false
 	}
-	m := merger{root: root, forms: map[string][]string{}}
+	m := merger{root: root, forms: map[string][]string{}, followed: map[string]map[string]bool{}}
 	required := m.add(root)
 	var w jsonx.Writer
 	w.Object(func() {
@@ -50,10 +50,11 @@ func plainSchema(schema jsontext.Value) (_ jsontext.Value, changed bool) {
 }
 
 type merger struct {
-	root    gjson.Result
-	names   []string            // still escaped, in order
-	forms   map[string][]string // each property's distinct schemas
-	visited int
+	root     gjson.Result
+	names    []string                   // still escaped, in order
+	forms    map[string][]string        // each property's distinct schemas
+	followed map[string]map[string]bool // what each reference requires
+	visited  int
 }
 
 // add takes in a schema's properties and returns those that it requires.
@@ -80,11 +81,7 @@ func (m *merger) add(schema gjson.Result) map[string]bool {
 		required[name.Str] = true
 	}
 	if path, local := strings.CutPrefix(fields["$ref"].Str, "#/"); local {
-		target := m.root
-		for step := range strings.SplitSeq(path, "/") {
-			target = target.Get(gjson.Escape(step))
-		}
-		maps.Copy(required, m.add(target))
+		maps.Copy(required, m.follow(path))
 	}
 	for _, branch := range fields["allOf"].Array() {
 		maps.Copy(required, m.add(branch))
@@ -101,4 +98,17 @@ func (m *merger) add(schema gjson.Result) map[string]bool {
 		maps.Copy(required, common)
 	}
 	return required
+}
+
+// follow takes in a reference's target once, so a cycle ends.
+func (m *merger) follow(path string) map[string]bool {
+	if _, seen := m.followed[path]; !seen {
+		m.followed[path] = nil
+		target := m.root
+		for step := range strings.SplitSeq(path, "/") {
+			target = target.Get(gjson.Escape(step))
+		}
+		m.followed[path] = m.add(target)
+	}
+	return m.followed[path]
 }

@@ -1,0 +1,184 @@
+package app_test
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"image"
+	"image/png"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"opencodex/internal/fake"
+)
+
+func anthropicStart(t *testing.T, server *fake.Server, keys ...string) *running {
+	t.Helper()
+	return start(t, `{"providers":{"p":`+provider("anthropic", server.URL, keys...)+`}}`)
+}
+
+// anthropicSent returns the request that the strict provider accepted for a client's.
+func anthropicSent(t *testing.T, path, body string, headers ...string) fake.Request {
+	t.Helper()
+	server := fake.Anthropic(t, fake.Reply{Text: "ok"})
+	if a := anthropicStart(t, server, `"apiKey":"sk-provider"`).post(path, body, headers...); a.status != 200 {
+		t.Fatalf("%d %s", a.status, a.body)
+	}
+	return server.Requests()[0]
+}
+
+func TestAnthropicSettingsFitTheModel(t *testing.T) {
+	const (
+		high   = `"reasoning":{"effort":"high"},"temperature":1.5`
+		forced = high + `,"tools":[{"type":"function","name":"f"}],"tool_choice":"required"`
+	)
+	for _, c := range []struct {
+		model, members string
+		want           []string
+	}{
+		{"m", `"temperature":1.5,"top_p":0.5`, []string{"max_tokens", "8192", "thinking", "", "temperature", "1", "top_p", ""}},
+		{"claude-haiku-4-5", high, []string{"thinking.budget_tokens", "16384", "max_tokens", "24576", "output_config", ""}},
+		{"claude-opus-4-20250514", `"reasoning":{"effort":"max"}`, []string{"thinking.budget_tokens", "16000", "max_tokens", "32000"}},
+		{"m", high + `,"max_output_tokens":500`, []string{"thinking.type", "disabled", "max_tokens", "500"}},
+		{"claude-sonnet-4-6", `"reasoning":{"effort":"xhigh"}`, []string{"thinking.type", "adaptive", "output_config.effort", "high"}},
+		{"claude-opus-5-6", `"reasoning":{"effort":"minimal"}`, []string{"thinking.type", "adaptive", "output_config.effort", "low"}},
+		{"claude-opus-4-7", forced, []string{"thinking.type", "disabled", "tool_choice.type", "any", "temperature", ""}},
+		{"claude-fable-5", forced, []string{"thinking.type", "adaptive", "tool_choice.type", "auto"}},
+		{"claude-fable-5", `"reasoning":{"effort":"none"}`, []string{"thinking", "", "output_config.effort", "low"}},
+		{"m", `"text":{"format":{"type":"json_schema","schema":{"type":"object"}}}`, []string{"output_config.format.schema.type", "object"}},
+		{"m", `"tools":[{"type":"function","name":"f","parameters":{"$defs":{"b":{"properties":{"k":{"const":2},"b":{}},"required":["k","b"]}},
+			"oneOf":[{"properties":{"k":{"const":1}},"required":["k"]},{"$ref":"#/$defs/b"}],"allOf":[{"$ref":"#/allOf/0"}]}}]`,
+			[]string{"tools.0.input_schema.properties", `{"k":{"anyOf":[{"const":1},{"const":2}]},"b":{}}`, "tools.0.input_schema.required", `["k"]`}},
+	} {
+		sent := anthropicSent(t, "/v1/responses", `{"model":"p/`+c.model+`","input":"hi",`+c.members+`}`)
+		expect(t, string(sent.Body), c.want...)
+	}
+}
+
+func TestAnthropicHistoryIsMendedAndMarked(t *testing.T) {
+	sent := anthropicSent(t, "/v1/responses", `{"model":"p/m","instructions":"be brief","reasoning":{"effort":"low"},"input":[
+		{"role":"assistant","content":"hello"},{"role":"user","content":" \n"},{"role":"developer","content":"late"},
+		{"type":"function_call","call_id":"c:1","name":"f","arguments":""},{"type":"function_call_output","call_id":"c:1","output":"\n"}]}`)
+	expect(t, string(sent.Body), "messages.#.role", `["user","assistant","user","assistant","user"]`, "thinking.type", "disabled",
+		"messages.2.content.0.text", "<system-message>\nlate\n</system-message>",
+		"system.0.cache_control.type", "ephemeral", "messages.4.content.0.cache_control.type", "ephemeral")
+	sent = anthropicSent(t, "/v1/responses", `{"model":"p/m","input":[{"role":"user","content":"hi"},{"role":"assistant","content":"so"}]}`)
+	expect(t, string(sent.Body), "messages.2.role", "user")
+
+	for retention, want := range map[string]string{"none": "", "long": `{"type":"ephemeral","ttl":"1h"}`} {
+		server := fake.Anthropic(t, fake.Reply{Text: "ok"})
+		start(t, `{"cacheRetention":"`+retention+`","providers":{"p":`+provider("anthropic", server.URL)+`}}`).post("/v1/responses", hello)
+		expect(t, string(server.Requests()[0].Body), "messages.0.content.0.cache_control", want)
+	}
+}
+
+func TestAnthropicGetsOnlyImagesThatItTakes(t *testing.T) {
+	block := func(width int) string {
+		var file bytes.Buffer
+		if err := png.Encode(&file, image.NewGray(image.Rect(0, 0, width, 1))); err != nil {
+			t.Fatal(err)
+		}
+		return `{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + base64.StdEncoding.EncodeToString(file.Bytes()) + `"}},`
+	}
+	for content, want := range map[string]int{
+		strings.Repeat(block(1), 100): 100, strings.Repeat(block(1), 101): 91,
+		strings.Repeat(block(1), 20) + block(2001): 11, block(8001) + block(8000): 1,
+	} {
+		sent := anthropicSent(t, messagesPath, `{"model":"p/m","messages":[{"role":"user","content":[`+content+`{"type":"text","text":"see"}]}]}`)
+		if got := len(sent.Messages[0].Images); got != want {
+			t.Errorf("%d images went, want %d", got, want)
+		}
+	}
+}
+
+func TestClaudeCodeKeepsItsOwnFieldsOnAnthropicsWire(t *testing.T) {
+	for _, name := range []string{"first-turn", "tool-search"} {
+		for model, thinking := range map[string]string{"claude-opus-5-6": "adaptive", "m": "enabled"} {
+			body := strings.Replace(messagesSample(t, name, "p/"+model), "{", `{"safeguards":{"cwd":"/private"},`, 1)
+			sent := anthropicSent(t, messagesPath, body, "Authorization", "Bearer callers-own", "Anthropic-Beta", "oauth-2025-04-20, context-management-2025-06-27")
+			if name == "tool-search" && model == "m" {
+				thinking = "disabled" // its call came with no thinking
+			}
+			expect(t, string(sent.Body), "safeguards", "", "thinking.type", thinking, "metadata.user_id", gjson.Get(body, "metadata.user_id").Str,
+				"system.0.text", gjson.Get(body, "system.0.text").Str, "tools.#", gjson.Get(body, "tools.#").Raw,
+				"context_management.edits.0.keep", map[bool]string{true: "all"}[thinking != "disabled"])
+			if got, want := bytes.Count(sent.Body, []byte(`"cache_control"`)), strings.Count(body, `"cache_control"`); got != want {
+				t.Errorf("%s: %d cache marks, want %d", name, got, want)
+			}
+			if h := sent.Header; h.Get("Anthropic-Beta") != "context-management-2025-06-27" || h.Get("X-Api-Key") != "sk-provider" || h.Get("Authorization") != "" {
+				t.Errorf("headers = %v", h)
+			}
+		}
+	}
+}
+
+func TestAnthropicSignatureReturnsOnlyToItsIssuer(t *testing.T) {
+	ok := fake.Reply{Text: "ok"}
+	issuer := fake.Anthropic(t, fake.Reply{Reasoning: "plan", Calls: []fake.Call{{ID: "a", Name: "f", Args: "{}"}}}, ok, ok).ExpectStaleSignatures()
+	other := fake.Anthropic(t, ok)
+	p := anthropicStart(t, issuer, `"apiKey":"sk-provider"`, `"apiKeyTransport":"bearer"`)
+	content := gjson.Get(p.post(messagesPath, messagesAsk()).body, "content").Raw
+	next := `{"model":"p/m","thinking":{"type":"enabled","budget_tokens":2000},"messages":[{"role":"user","content":"hi"},
+		{"role":"assistant","content":` + content + `},{"role":"user","content":[{"type":"tool_result","tool_use_id":"a"}]}]}`
+
+	p.post(messagesPath, next)
+	expect(t, string(issuer.Requests()[1].Body), "messages.1.content.0.signature", issuer.Signatures()[0], "thinking.budget_tokens", "2000")
+	anthropicStart(t, other).post(messagesPath, next)
+	expect(t, string(other.Requests()[0].Body), "messages.1.content.0.type", "tool_use", "thinking.type", "disabled")
+
+	expect(t, p.post(messagesPath, strings.Replace(next, `"plan"`, `"edited"`, 1)).body, "content.0.text", "ok")
+	if last := issuer.Requests()[2]; issuer.StaleSignatures() != 1 || len(last.Signatures()) != 0 || last.Header.Get("Authorization") != "Bearer sk-provider" {
+		t.Errorf("after %d refusals the provider got %v %s", issuer.StaleSignatures(), last.Header, last.Body)
+	}
+}
+
+const anthropicOpening = `{"type":"message_start","message":{"id":"msg_1","type":"message","content":[],"novel":1,"usage":{"input_tokens":7}}}`
+
+func anthropicBlock(index int, block string, deltas ...string) string {
+	data := []string{fmt.Sprintf(`{"type":"content_block_start","index":%d,"content_block":%s}`, index, block)}
+	for _, delta := range deltas {
+		data = append(data, fmt.Sprintf(`{"type":"content_block_delta","index":%d,"delta":%s}`, index, delta))
+	}
+	return events(append(data, fmt.Sprintf(`{"type":"content_block_stop","index":%d}`, index))...)
+}
+
+func anthropicEnding(reason string) string {
+	return events(`{"type":"message_delta","delta":{"stop_reason":"`+reason+`"},"usage":{"output_tokens":3},"extra":2}`, `{"type":"message_stop"}`)
+}
+
+func TestAnthropicsOwnEventsSurvive(t *testing.T) {
+	reply := fake.Reply{Raw: events(anthropicOpening, `{"type":"novel","delta":"x"}`) +
+		anthropicBlock(0, `{"type":"redacted_thinking","data":"secret"}`) +
+		anthropicBlock(2, `{"type":"server_tool_use","id":"s","input":{}}`, `{"type":"input_json_delta","partial_json":"{\"q\":1}"}`) +
+		anthropicBlock(3, `{"type":"text","text":""}`, `{"type":"citations_delta","citation":{"url":"u"}}`, `{"type":"text_delta","text":"a"}`, `{"type":"text_delta","text":"b"}`) +
+		anthropicEnding("pause_turn")}
+	p := anthropicStart(t, fake.Anthropic(t, reply, reply))
+	streamed := p.post(messagesPath, messagesAsk(`"stream":true`))
+	if got := messagesBlocks(t, streamed); got != "redacted_thinking server_tool_use text" || strings.Contains(streamed.body, "secret") {
+		t.Errorf("blocks = %s in %s", got, streamed.body)
+	}
+	expect(t, streamed.json(), "0.message.novel", "1", "1.type", "novel", "@reverse.1.extra", "2", "@reverse.1.delta.stop_reason", "pause_turn")
+	expect(t, p.post(messagesPath, messagesAsk()).body, "id", "msg_1", "type", "message", "novel", "1", "extra", "2", "stop_reason", "pause_turn",
+		"content.1.input.q", "1", "content.2.text", "ab", "content.2.citations.0.url", "u", "usage.input_tokens", "7")
+}
+
+func TestAnthropicStreamFaults(t *testing.T) {
+	opening := events(anthropicOpening)
+	call := func(deltas ...string) string {
+		return anthropicBlock(0, `{"type":"tool_use","id":"a","name":"f","input":{}}`, deltas...)
+	}
+	half := call(`{"type":"input_json_delta","partial_json":"{\"a\":"}`)
+	for raw, want := range map[string][]string{
+		opening + events(`{"type":"error","error":{"type":"overloaded_error","message":"busy"}}`): {"error.type", "overloaded_error"},
+		opening + call(): {"error.type", "api_error"},
+		opening + half + anthropicEnding("tool_use"):     {"error.type", "api_error"},
+		opening + half + anthropicEnding("max_tokens"):   {"#.type", `["message_start","message_delta","message_stop"]`},
+		opening + call() + anthropicEnding("max_tokens"): {"#", "3", "1.delta.stop_reason", "max_tokens"},
+		opening + call() + anthropicEnding("end_turn"):   {"2.delta.partial_json", "{}", "4.delta.stop_reason", "tool_use"},
+		events(`{"type":"message","content":[{"type":"tool_use","id":"a","name":"f","input":{"x":1}}],"stop_reason":"tool_use"}`): {"2.delta.partial_json", `{"x":1}`},
+	} {
+		expect(t, anthropicStart(t, fake.Anthropic(t, fake.Reply{Raw: raw})).post(messagesPath, messagesAsk(`"stream":true`)).json(), want...)
+	}
+}
