@@ -58,6 +58,9 @@ func (e *Encoder) keep() {
 // inputItems lists a valid input, which may be a string, as items.
 func inputItems(input jsontext.Value) []gjson.Result {
 	v := gjson.ParseBytes(input)
+	if v.Raw == `""` {
+		return nil
+	}
 	if v.Type == gjson.String {
 		return []gjson.Result{gjson.Parse(`{"type":"message","role":"user","content":` + v.Raw + `}`)}
 	}
