@@ -33,8 +33,10 @@ proto: need-go
 
 clients: need-node need-npm $(CLIENTS)
 
+# npm may be set to skip install scripts, so the one that puts Claude Code in place runs by name.
 $(CLIENTS): e2e/clients/package.json e2e/clients/package-lock.json | need-npm
-	npm ci --prefix e2e/clients --no-audit --no-fund
+	npm ci --prefix e2e/clients --no-audit --no-fund --ignore-scripts
+	node e2e/clients/node_modules/@anthropic-ai/claude-code/install.cjs || { rm $@; exit 1; }
 
 need-%:
 	@command -v $* >/dev/null || { echo "$* is not on PATH. Install $(package-$*) and run make again." >&2; exit 1; }

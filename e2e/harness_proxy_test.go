@@ -85,12 +85,15 @@ func (p *proxy) adminToken() string {
 }
 
 // call sends a request, with the admin token if the path is under /api/, and
-// returns the body of its 200 response.
-func (p *proxy) call(method, path, body string) string {
+// returns the body of its 200 response. Headers come as name and value.
+func (p *proxy) call(method, path, body string, headers ...string) string {
 	p.t.Helper()
 	req, err := http.NewRequestWithContext(bounded(p.t), method, p.URL+path, strings.NewReader(body))
 	check(p.t, err)
 	req.Header.Set("Content-Type", "application/json")
+	for i := 0; i < len(headers); i += 2 {
+		req.Header.Set(headers[i], headers[i+1])
+	}
 	if strings.HasPrefix(path, "/api/") {
 		req.Header.Set("Authorization", "Bearer "+p.adminToken())
 	}

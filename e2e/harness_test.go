@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -153,7 +154,8 @@ func client(t *testing.T, name string) string {
 
 // A tap stands between a client and the proxy and records what the client really sent.
 type tap struct {
-	url string
+	url    string
+	target atomic.Pointer[url.URL]
 
 	mu   sync.Mutex
 	seen []exchange
@@ -165,16 +167,15 @@ type exchange struct {
 }
 
 func newTap(t *testing.T, target string) *tap {
-	to, err := url.Parse(target)
-	check(t, err)
 	tp := &tap{}
+	tp.pointAt(t, target)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		forward := httputil.NewSingleHostReverseProxy(to)
+		forward := httputil.NewSingleHostReverseProxy(tp.target.Load())
 		forward.ModifyResponse = func(resp *http.Response) error {
 			tp.mu.Lock()
 			defer tp.mu.Unlock()
@@ -186,6 +187,12 @@ func newTap(t *testing.T, target string) *tap {
 	t.Cleanup(server.Close)
 	tp.url = server.URL
 	return tp
+}
+
+func (tp *tap) pointAt(t *testing.T, target string) {
+	to, err := url.Parse(target)
+	check(t, err)
+	tp.target.Store(to)
 }
 
 // exchanges returns those of one route, such as "POST /v1/responses".
