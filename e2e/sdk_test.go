@@ -120,7 +120,7 @@ func askChat(ctx context.Context, p *proxy, model string, stream bool) (got fake
 func askMessages(ctx context.Context, p *proxy, model string, stream bool) (got fake.Reply, err error) {
 	service := anthropic.NewMessageService(anthropicoption.WithBaseURL(p.URL), anthropicoption.WithAPIKey(callerKey), anthropicoption.WithMaxRetries(0))
 	params := anthropic.MessageNewParams{
-		Model: anthropic.Model(model), MaxTokens: 4096, Thinking: anthropic.ThinkingConfigParamOfEnabled(2048),
+		Model: model, MaxTokens: 4096, Thinking: anthropic.ThinkingConfigParamOfEnabled(2048),
 		Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock("Hello."))},
 		Tools:    []anthropic.ToolUnionParam{anthropic.ToolUnionParamOfTool(anthropic.ToolInputSchemaParam{Properties: object{}}, "weather")},
 	}
