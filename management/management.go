@@ -17,9 +17,11 @@ import (
 
 	"opencodex/debugring"
 	"opencodex/internal/access"
+	"opencodex/internal/catalog"
 	"opencodex/internal/config"
 	"opencodex/internal/destination"
 	"opencodex/internal/jsonx"
+	"opencodex/internal/usage"
 )
 
 const maxBodyBytes = 4 << 20
@@ -31,6 +33,10 @@ type Options struct {
 	Token        Token // with the zero Token, every request gets a 503
 	LoopbackBind bool
 	Resolver     destination.Resolver // checks the host of a new baseUrl; nil is the system's
+	Catalog      *catalog.Catalog
+	Discover     catalog.Discover // asks a provider for its models, past the catalog's cache
+	Ledger       *usage.Ledger
+	Stop         func() // begins the proxy's drain
 }
 
 type server struct {
@@ -51,6 +57,7 @@ func New(opts Options) http.Handler {
 	route(http.MethodGet, "/api/debug", s.debugState)
 	route(http.MethodPut, "/api/debug", s.setDebug)
 	route(http.MethodGet, "/api/debug/logs", s.debugLogs)
+	s.routeUsage(route)
 	s.routes.NotFoundHandler = http.HandlerFunc(notFound)
 	s.routes.MethodNotAllowedHandler = handler(func(_ http.ResponseWriter, r *http.Request) error {
 		return errorf(http.StatusMethodNotAllowed, "%s does not take %s", r.URL.Path, r.Method)

@@ -1,8 +1,6 @@
 package management
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -77,6 +75,5 @@ func joinPool(pool []jsontext.Value, key string) []jsontext.Value {
 			return pool
 		}
 	}
-	sum := sha256.Sum256([]byte(key))
-	return append(pool, jsonx.Marshal(config.PoolKey{ID: hex.EncodeToString(sum[:4]), Key: key}))
+	return append(pool, jsonx.Marshal(config.NewPoolKey(key, "")))
 }

@@ -80,9 +80,14 @@ func createToken(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
+	return atomicfile.Create(path, []byte(NewToken().secret+"\n"), 0o600)
+}
+
+// NewToken makes a random token.
+func NewToken() Token {
 	var random [32]byte
 	_, _ = rand.Read(random[:]) // documented never to fail
-	return atomicfile.Create(path, []byte(tokenPrefix+base64.RawURLEncoding.EncodeToString(random[:])+"\n"), 0o600)
+	return Token{tokenPrefix + base64.RawURLEncoding.EncodeToString(random[:])}
 }
 
 func (t Token) check(r *http.Request) error {

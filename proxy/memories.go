@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"opencodex/internal/dialect/responses"
+	"opencodex/internal/turn"
 )
 
 // The bounds of the responses that are stored for previous_response_id.
@@ -40,13 +41,13 @@ type stored struct {
 // A shelf is the part of the store that one credential can see.
 type shelf struct {
 	*memories
-	header http.Header
+	caller turn.Caller
 }
 
-func (m *memories) of(r *http.Request) shelf { return shelf{m, r.Header} }
+func (m *memories) of(r *http.Request) shelf { return shelf{m, callerOf(r)} }
 
 func (s shelf) owner() owner {
-	return sha256.Sum256([]byte(s.header.Get("Authorization") + "\n" + s.header.Get("X-Opencodex-Api-Key")))
+	return sha256.Sum256([]byte(s.caller.KeyID + "\n" + s.caller.Token + "\n" + s.caller.Header.Get("X-Api-Key")))
 }
 
 func (s shelf) recall(id string) *responses.Memory {

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"net/http"
 
 	"github.com/gorilla/mux"
@@ -28,7 +27,6 @@ func (s *server) messages(w http.ResponseWriter, r *http.Request) {
 	req.Model = route.ClaudeName(s.Config(), s.Catalog.Known, req.Model)
 	req.Annotate(r.Header.Get)
 	req.Caller = callerOf(r)
-	req.Caller.Token = cmp.Or(req.Caller.Token, r.Header.Get("X-Api-Key"))
 	events := s.Relay.Stream(r.Context(), &req.Request)
 	if req.Stream {
 		messagesDialect.stream(w, events, enc)

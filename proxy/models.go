@@ -2,14 +2,22 @@ package proxy
 
 import (
 	"net/http"
+	"slices"
 
 	"opencodex/internal/catalog"
+	"opencodex/internal/config"
 	"opencodex/internal/jsonx"
 )
 
 // models serves the list in the form that the caller reads.
 func (s *server) models(w http.ResponseWriter, r *http.Request) {
-	models := s.Catalog.Visible(r.Context(), s.Config())
+	cfg, caller := s.Config(), callerOf(r)
+	models := slices.DeleteFunc(s.Catalog.Visible(r.Context(), cfg), func(m catalog.Model) bool {
+		if combo := cfg.Combo(m.Name()); combo != nil {
+			return !slices.ContainsFunc(combo.Targets, func(t config.ComboTarget) bool { return caller.May(t.Provider, t.Model, combo.Names()...) })
+		}
+		return !caller.May(m.Provider, m.ID)
+	})
 	if query := r.URL.Query(); query.Has("client_version") {
 		jsonx.WriteRaw(w, http.StatusOK, catalog.Codex(models, query.Get("client_version")))
 		return

@@ -4,11 +4,9 @@ package proxy
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/gorilla/mux"
 
-	"opencodex/internal/access"
 	"opencodex/internal/catalog"
 	"opencodex/internal/config"
 	"opencodex/internal/dialect/responses"
@@ -22,6 +20,8 @@ type Options struct {
 	Relay        turn.Streamer
 	Catalog      *catalog.Catalog
 	LoopbackBind bool
+	Getenv       func(string) string
+	AdminToken   string // only so that it is never passed on
 	// Rejected hears of each turn that never reached the relay.
 	Rejected func(turn.Dialect, *turn.Error)
 }
@@ -39,25 +39,6 @@ func New(opts Options) http.Handler {
 	router.NotFoundHandler = http.HandlerFunc(notFound)
 	router.MethodNotAllowedHandler = router.NotFoundHandler
 	return s.guard(router)
-}
-
-func (s *server) guard(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		rules := access.Rules{LoopbackBind: s.LoopbackBind, AllowOrigins: s.Config().CORSAllowOrigins}
-		if !rules.DataPlane(r) {
-			refuse(w, http.StatusForbidden, "invalid_request_error", "origin_rejected",
-				"this Host or Origin may not use the proxy; a web page's origin must be listed in corsAllowOrigins")
-			return
-		}
-		if !access.CORS(w, r) {
-			next.ServeHTTP(w, r)
-		}
-	})
-}
-
-func callerOf(r *http.Request) turn.Caller {
-	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	return turn.Caller{Token: token, Header: r.Header}
 }
 
 func refuse(w http.ResponseWriter, status int, errorType, code, message string) {

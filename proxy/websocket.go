@@ -112,6 +112,9 @@ func (c *socket) serve(ctx context.Context, frames <-chan frame, draining <-chan
 		}
 		select {
 		case f := <-frames:
+			if c.server.revoked(c.caller) {
+				return
+			}
 			if err := c.answer(ctx, f); err != nil {
 				responses.ErrorFrame(c, turn.AsError(err))
 				c.broken = c.flush()

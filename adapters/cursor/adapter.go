@@ -86,7 +86,9 @@ func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 				return
 			}
 			if !r.startOver(&err) {
-				yield(turn.Event{}, err)
+				failure := *turn.AsError(err)
+				failure.Acted = session.Acted()
+				yield(turn.Event{}, &failure)
 				return
 			}
 			a.Ring.Frame(Name, "retry", debugring.Str("reason", "new-conversation"))

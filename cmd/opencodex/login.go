@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"opencodex/internal/app"
 	"opencodex/internal/config"
 	"opencodex/internal/credential"
 	"opencodex/internal/jsonx"
@@ -46,13 +48,12 @@ func login(ctx context.Context, out io.Writer, home string) error {
 	if err != nil {
 		return err
 	}
-	account := &credential.Cursor{Home: home, BaseURL: config.CursorBaseURL, Transport: upstream.NewTransport()}
-	if p := cursorProvider(store.Snapshot()); p != nil {
-		if p.Problem != nil {
-			return fmt.Errorf("in %s, %w", store.Path(), p.Problem)
-		}
-		account.BaseURL = p.BaseURL
+	p := cmp.Or(cursorProvider(store.Snapshot()), &config.Provider{BaseURL: config.CursorBaseURL})
+	if p.Problem != nil {
+		return fmt.Errorf("in %s, %w", store.Path(), p.Problem)
 	}
+	outbound := app.Outbound{Network: upstream.NewNetwork(), Getenv: os.Getenv}
+	account := &credential.Cursor{Home: home, BaseURL: p.BaseURL, Transport: outbound.To(store.Snapshot(), p, false)}
 	err = account.Login(ctx, func(url string) {
 		fmt.Fprintf(out, "Open this page in a browser and confirm the login:\n\n  %s\n\nWaiting for Cursor...\n", url)
 	})

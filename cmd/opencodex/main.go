@@ -3,9 +3,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -21,18 +23,43 @@ func run() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
+	err := rootCommand().ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if err.Error() != "" {
+		fmt.Fprintln(os.Stderr, "opencodex:", err)
+	}
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		return exit.code
+	}
+	return 1
+}
+
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "opencodex",
-		Short:         "Run Codex on any model provider",
+		Short:         "Run Codex and Claude Code on any model provider",
+		Example:       "  opencodex init     # find your API keys and write a config\n  opencodex codex    # run Codex through the proxy",
 		Version:       version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	root.SetVersionTemplate("opencodex {{.Version}}\n")
-	root.AddCommand(startCommand(), loginCommand(), logoutCommand())
-	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "opencodex:", err)
-		return 1
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageErrorf(cmd, "%v", err) })
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Set up:", setupCommands()},
+		{"Run:", slices.Concat(clientCommands(), lifecycleCommands())},
+		{"Manage:", manageCommands()},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
 	}
-	return 0
+	return root
 }

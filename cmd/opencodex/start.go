@@ -21,7 +21,8 @@ func startCommand() *cobra.Command {
 		Example: "  opencodex start\n  opencodex start --port 8080",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			opts := app.Options{Version: version, Getenv: os.Getenv, Environ: os.Environ(), Log: newLogger()}
+			opts := appOptions()
+			opts.Log = newLogger()
 			opts.Frames = opts.Log // as log lines, so that stderr keeps one format
 			if cmd.Flags().Changed("port") {
 				opts.Port = new(int(port))
@@ -47,7 +48,7 @@ func newLogger() zerolog.Logger {
 	return zerolog.New(out).With().Timestamp().Logger()
 }
 
-func greet(out io.Writer, proxy *app.App) {
+func greet(out io.Writer, proxy *app.Server) {
 	fmt.Fprintf(out, "opencodex %s is listening on %s\n\n", version, proxy.URL())
 	if !proxy.Store.Exists() {
 		fmt.Fprintf(out, `Next, name a provider in %s; it applies as soon as you save:

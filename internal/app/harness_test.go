@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // running is the whole proxy, in this process, on a loopback port.
 type running struct {
-	*app.App
+	*app.Server
 	t    *testing.T
 	home string
 	stop func()
@@ -54,7 +54,7 @@ func start(t *testing.T, config string) *running {
 	}
 	env := map[string]string{"OPENCODEX_HOME": p.home, "OPENCODEX_ADMIN_AUTH_TOKEN": adminToken, "OCX_DEBUG": "1", "SET_KEY": "sk-from-env"}
 	var err error
-	p.App, err = app.Listen(t.Context(), app.Options{Getenv: func(k string) string { return env[k] }, Port: new(0), Log: zerolog.New(p), Frames: p})
+	p.Server, err = app.Listen(t.Context(), app.Options{Getenv: func(k string) string { return env[k] }, Port: new(0), Log: zerolog.New(p), Frames: p})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,8 +1,6 @@
 package app
 
 import (
-	"net/http"
-
 	"github.com/rs/zerolog"
 
 	"opencodex/internal/relay"
@@ -11,15 +9,18 @@ import (
 
 // logTurn writes the one line of a turn.
 func logTurn(log zerolog.Logger, rec *relay.Record) {
-	level, status := zerolog.InfoLevel, http.StatusOK
+	level := zerolog.InfoLevel
 	if rec.Err != nil {
-		level, status = zerolog.WarnLevel, rec.Err.HTTPStatus()
+		level = zerolog.WarnLevel
 	}
-	line := log.WithLevel(level).Str("dialect", string(rec.Dialect)).Int("status", status).Int64("durationMs", rec.Duration.Milliseconds())
+	line := log.WithLevel(level).Str("dialect", string(rec.Dialect)).Int("status", rec.Status()).Int64("durationMs", rec.Duration.Milliseconds())
 	if rec.Provider != "" {
 		line.Str("provider", rec.Provider).Str("model", rec.Model)
 	} else if rec.RequestedModel != "" {
 		line.Str("model", rec.RequestedModel)
+	}
+	if len(rec.Attempts) > 1 {
+		line.Int("attempts", len(rec.Attempts))
 	}
 	if rec.Err == nil {
 		line.Int64("firstOutputMs", rec.FirstOutput.Milliseconds()).

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/rs/zerolog"
 
@@ -18,12 +17,11 @@ import (
 
 // wires turns a provider's config into its adapter.
 type wires struct {
-	transport   http.RoundTripper
+	outbound    Outbound
 	ring        *debugring.Ring
 	credentials *credential.Source
 	log         zerolog.Logger
 
-	cleartextH2  http.RoundTripper
 	gate         *localexec.Gate
 	cursorMemory cursor.Memory
 }
@@ -53,8 +51,11 @@ func (w *wires) discover(ctx context.Context, cfg *config.Snapshot, p *config.Pr
 }
 
 func (w *wires) adapter(at *relay.Attempt) (adapter, error) {
+	if err := at.Config.Proxy.Problem; err != nil {
+		return nil, turn.Errorf(turn.Misconfigured, "nothing is sent until config.json is mended: %v", err)
+	}
 	endpoint := &upstream.Endpoint{
-		Transport: w.transport, BaseURL: at.Provider.BaseURL, Key: at.Key, Headers: at.Provider.Headers,
+		Transport: w.outbound.To(at.Config, at.Provider, false), BaseURL: at.Provider.BaseURL, Key: at.Key, Headers: at.Provider.Headers,
 		ConnectTimeout: at.Config.ConnectTimeout, StallTimeout: at.Config.StallTimeout,
 	}
 	switch at.Adapter {
@@ -69,5 +70,5 @@ func (w *wires) adapter(at *relay.Attempt) (adapter, error) {
 	case config.AdapterCursor:
 		return w.cursor(endpoint, at), nil
 	}
-	return nil, turn.Errorf(turn.Misconfigured, "provider %q uses the %s adapter, which this version lacks; add a provider with the openai-chat adapter", at.Provider.Name, at.Adapter)
+	return nil, turn.Errorf(turn.Misconfigured, "provider %q uses the %s adapter, which opencodex does not have", at.Provider.Name, at.Adapter)
 }

@@ -88,7 +88,7 @@ func (c *Catalog) Known(cfg *config.Snapshot, p *config.Provider) []string {
 	return ids
 }
 
-// List returns the models of every usable provider, the default provider's first. Hidden ones are marked.
+// List returns the models of every usable provider, the default provider's first, and then the combos. Hidden ones are marked.
 func (c *Catalog) List(ctx context.Context, cfg *config.Snapshot) []Model {
 	lists := make([][]Model, len(cfg.Providers)+1)
 	var wg sync.WaitGroup
@@ -103,7 +103,8 @@ func (c *Catalog) List(ctx context.Context, cfg *config.Snapshot) []Model {
 		wg.Go(func() { lists[place] = merge(cfg, p, c.live(ctx, cfg, p)) })
 	}
 	wg.Wait()
-	return slices.Concat(lists...)
+	models := slices.Concat(lists...)
+	return append(models, combos(cfg, models)...)
 }
 
 // Visible is List without the hidden models.

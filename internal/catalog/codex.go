@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"slices"
@@ -49,6 +50,7 @@ func Codex(models []Model, clientVersion string) []byte {
 					if m := &models[i]; m.Configured == configured {
 						add(m, m.Slug(), "list")
 						add(m, m.Name(), "hide") // so that the name with all its slashes gets the same tools
+						add(m, cmp.Or(m.Alias, m.Name()), "hide")
 					}
 				}
 			}

@@ -18,8 +18,9 @@ const defaultWindow = 128000
 type Model struct {
 	Provider, ID string
 	DisplayName  string
-	Configured   bool // named in the config, so known without asking the provider
-	Hidden       bool // left out of lists, yet still routed
+	Alias        string // a combo's other name
+	Configured   bool   // named in the config, so known without asking the provider
+	Hidden       bool   // left out of lists, yet still routed
 
 	ContextWindow  int // 0 if unknown
 	AutoCompactAt  int

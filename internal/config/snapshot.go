@@ -24,6 +24,13 @@ type Snapshot struct {
 
 	DefaultProvider string
 	Providers       []*Provider // in file order, with disabled and unusable ones
+	Combos          []*Combo    // likewise
+
+	ClientKeys []ClientKey
+	Proxy      OutboundProxy
+
+	UsageLedgerMaxBytes int64 // 0 for no limit
+	LeaveCodexAlone     bool  // clientIntegrations.codex is false
 
 	ConnectTimeout      time.Duration
 	StallTimeout        time.Duration
@@ -103,19 +110,27 @@ func (s *Snapshot) refusal(before *Snapshot) error {
 
 // topLevel is the schema of the file's own keys (see decode).
 type topLevel struct {
-	Port                  int64             `json:"port"`
-	Hostname              string            `json:"hostname" text:"lower"`
-	CORSAllowOrigins      []string          `json:"corsAllowOrigins" text:"lower"`
-	WebSockets            bool              `json:"websockets"`
-	CacheRetention        string            `json:"cacheRetention" enum:"short long none"`
-	ClaudeCode            ClaudeCode        `json:"claudeCode"`
-	DefaultProvider       string            `json:"defaultProvider"`
-	Providers             struct{}          `json:"providers"` // read entry by entry
-	ConnectTimeoutMs      int64             `json:"connectTimeoutMs"`
-	StallTimeoutSec       int64             `json:"stallTimeoutSec"`
-	ShutdownTimeoutMs     int64             `json:"shutdownTimeoutMs"`
-	ModelCacheTTLMs       int64             `json:"modelCacheTtlMs"`
-	MaxInboundBodyBytes   int64             `json:"maxInboundBodyBytes"`
+	Port                int64            `json:"port"`
+	Hostname            string           `json:"hostname" text:"lower"`
+	CORSAllowOrigins    []string         `json:"corsAllowOrigins" text:"lower"`
+	WebSockets          bool             `json:"websockets"`
+	CacheRetention      string           `json:"cacheRetention" enum:"short long none"`
+	ClaudeCode          ClaudeCode       `json:"claudeCode"`
+	DefaultProvider     string           `json:"defaultProvider"`
+	Providers           struct{}         `json:"providers"` // read entry by entry
+	ConnectTimeoutMs    int64            `json:"connectTimeoutMs"`
+	StallTimeoutSec     int64            `json:"stallTimeoutSec"`
+	ShutdownTimeoutMs   int64            `json:"shutdownTimeoutMs"`
+	ModelCacheTTLMs     int64            `json:"modelCacheTtlMs"`
+	MaxInboundBodyBytes int64            `json:"maxInboundBodyBytes"`
+	Combos              struct{}         `json:"combos"`  // likewise
+	APIKeys             []jsontext.Value `json:"apiKeys"` // likewise
+	Proxy               jsontext.Value   `json:"proxy"`
+	NoProxy             jsontext.Value   `json:"noProxy"`
+	UsageLedgerMaxBytes int64            `json:"usageLedgerMaxBytes"`
+	ClientIntegrations  struct {
+		Codex *bool `json:"codex"`
+	} `json:"clientIntegrations"`
 	DisabledModels        []string          `json:"disabledModels"`
 	CustomModels          []jsontext.Value  `json:"customModels"` // likewise
 	BlockedModelRedirects map[string]string `json:"blockedModelRedirects"`
@@ -141,6 +156,8 @@ func newSnapshot(doc *Document) *Snapshot {
 	s.ShutdownTimeout = time.Duration(top.ShutdownTimeoutMs) * time.Millisecond
 	s.ModelCacheTTL = time.Duration(top.ModelCacheTTLMs) * time.Millisecond
 	s.WebSockets, s.CacheRetention, s.ClaudeCode = top.WebSockets, top.CacheRetention, top.ClaudeCode
+	s.LeaveCodexAlone = !*cmp.Or(top.ClientIntegrations.Codex, new(true))
+	s.UsageLedgerMaxBytes = top.UsageLedgerMaxBytes
 	s.MaxInboundBodyBytes = top.MaxInboundBodyBytes
 	s.DisabledModels, s.BlockedModelRedirects = top.DisabledModels, top.BlockedModelRedirects
 
@@ -148,6 +165,10 @@ func newSnapshot(doc *Document) *Snapshot {
 	s.readCustomModels(top.CustomModels)
 	providers, _ := doc.Object("providers")
 	s.readProviders(providers)
+	combos, _ := doc.Object("combos")
+	s.readCombos(combos)
+	s.readClientKeys(top.APIKeys)
+	s.readProxy(top.Proxy, top.NoProxy)
 	if top.DefaultProvider != "" && s.Provider(s.DefaultProvider) == nil {
 		s.note(doc.Get("defaultProvider"), fieldErrorf("defaultProvider", `must be one of the names in "providers", in the same letter case`))
 	}
@@ -164,12 +185,6 @@ func (s *Snapshot) note(entry jsontext.Value, err error) (good bool) {
 }
 
 func (t *topLevel) check() error {
-	within := func(key string, n, least, most int64) error {
-		if n < least || n > most {
-			return fieldErrorf(key, "must be from %d to %d", least, most)
-		}
-		return nil
-	}
 	if strings.HasPrefix(t.Hostname, "[") {
 		t.Hostname = strings.Trim(t.Hostname, "[]")
 	}

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -18,11 +17,9 @@ import (
 // A Source resolves providers' keys.
 type Source struct {
 	Getenv    func(string) string
-	Home      string            // the folder of auth.json
-	Transport http.RoundTripper // for renewing a login
+	Home      string                                   // the folder of auth.json
+	Transport func(*config.Provider) http.RoundTripper // for renewing a login
 }
-
-var reference = regexp.MustCompile(`^\$(?:\{(\w+)\}|([A-Za-z_]\w*))$`)
 
 // Key returns the provider's key, which is empty for a provider that has none.
 // callerToken is the bearer of the client's request, if any.
@@ -48,7 +45,7 @@ func (s *Source) cursorKey(ctx context.Context, p *config.Provider, callerToken 
 		}
 		lastResort = strings.TrimSpace(s.Getenv("OPENCODEX_CURSOR_TEST_TOKEN"))
 	}
-	token, err := (&Cursor{Home: s.Home, BaseURL: p.BaseURL, Transport: s.Transport}).Token(ctx)
+	token, err := (&Cursor{Home: s.Home, BaseURL: p.BaseURL, Transport: s.Transport(p)}).Token(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -60,18 +57,16 @@ func (s *Source) cursorKey(ctx context.Context, p *config.Provider, callerToken 
 
 // configured returns the key that config.json gives or refers to.
 func (s *Source) configured(p *config.Provider) (string, error) {
-	key := p.APIKey
-	if key == "" && len(p.APIKeyPool) > 0 {
-		key = p.APIKeyPool[0].Key
+	var key string
+	if keys := p.Keys(); len(keys) > 0 {
+		key = keys[0]
 	}
 	if strings.HasPrefix(key, "keychain:") {
 		return "", turn.Errorf(turn.Misconfigured, `the key of provider %q is a keychain reference, which is not supported; use a ${VARIABLE} instead`, p.Name)
 	}
-	if m := reference.FindStringSubmatch(key); m != nil {
-		name := m[1] + m[2]
-		if key = strings.TrimSpace(s.Getenv(name)); key == "" {
-			return "", turn.Errorf(turn.Misconfigured, "provider %q takes its key from %s, which is not set where opencodex runs; set it and restart opencodex", p.Name, name)
-		}
+	key, variable := config.Expand(key, s.Getenv)
+	if key == "" && variable != "" {
+		return "", turn.Errorf(turn.Misconfigured, "provider %q takes its key from %s, which is not set where opencodex runs; set it and restart opencodex", p.Name, variable)
 	}
 	if strings.ContainsFunc(key, unicode.IsControl) {
 		return "", turn.Errorf(turn.Misconfigured, "the key of provider %q holds a line break or control character; paste it again", p.Name)

@@ -178,13 +178,13 @@ func TestCursorKeyOrder(t *testing.T) {
 		if c.baseURL != "" {
 			p.BaseURL = c.baseURL
 		}
-		key, err := (&Source{Home: b.Home, Getenv: func(string) string { return c.env }}).Key(t.Context(), p, c.caller)
+		key, err := (&Source{Transport: func(*config.Provider) http.RoundTripper { return http.DefaultTransport }, Home: b.Home, Getenv: func(string) string { return c.env }}).Key(t.Context(), p, c.caller)
 		if key != c.want && (key != "" || c.want != missing && c.baseURL == "" || !strings.Contains(fmt.Sprint(err), c.want)) {
 			t.Errorf("%+v: got %q, %v", c, key, err)
 		}
 	}
 	b := newBench(t, fresh)
-	if key, err := (&Source{Home: b.Home}).Key(t.Context(), &config.Provider{Adapter: config.AdapterOpenAIChat}, issued); key != "" || err != nil {
+	if key, err := (&Source{Transport: func(*config.Provider) http.RoundTripper { return http.DefaultTransport }, Home: b.Home}).Key(t.Context(), &config.Provider{Adapter: config.AdapterOpenAIChat}, issued); key != "" || err != nil {
 		t.Errorf("another vendor got %q, %v", key, err)
 	}
 }

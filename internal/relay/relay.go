@@ -1,13 +1,15 @@
-// Package relay runs a turn: it routes the request, fits it to the model and
-// makes the attempt. What every provider's answer must satisfy is enforced
-// here, once: one ending, unique call ids, and a token count.
+// Package relay runs a turn: it routes the request, and makes attempts until
+// one answers. It is the only place that sends a turn again, and it never does
+// once output has begun or a provider has acted on this machine.
 //
-// A turn keeps the config snapshot that it began with.
+// What every provider's answer must satisfy is enforced here, once: one ending,
+// unique call ids, and a token count. A turn keeps the config snapshot that it began with.
 package relay
 
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"time"
 
 	"opencodex/debugring"
@@ -29,15 +31,35 @@ type Attempt struct {
 
 // A Record describes a turn that has ended. It holds none of the turn's text.
 type Record struct {
+	Config         *config.Snapshot
 	Dialect        turn.Dialect
+	Thread         string
 	RequestedModel string
-	Provider       string // empty if routing failed
+	Provider       string // of the last attempt; empty if there was none
 	Model          string
 	Started        time.Time
 	FirstOutput    time.Duration // 0 if there was none
 	Duration       time.Duration
 	Usage          turn.Usage
 	Err            *turn.Error
+	Attempts       []Tried
+}
+
+// Tried describes an attempt that has ended.
+type Tried struct {
+	Provider, Model, Adapter string
+	Status                   int
+	Duration                 time.Duration
+}
+
+// Status is the turn's outcome as an HTTP status, also if the client's stream had begun.
+func (r *Record) Status() int { return statusOf(r.Err) }
+
+func statusOf(err *turn.Error) int {
+	if err == nil {
+		return http.StatusOK
+	}
+	return err.HTTPStatus()
 }
 
 // A Relay is a turn.Streamer over all configured providers.
@@ -47,54 +69,27 @@ type Relay struct {
 	Credentials *credential.Source
 	Adapter     func(*Attempt) (turn.Streamer, error)
 	Ring        *debugring.Ring
-	Ended       func(*Record)
+	// Rotated hears that a key of a pool, as it is written in the config, worked after the active one failed.
+	Rotated func(provider, key string)
+	Ended   func(*Record)
+
+	balancer balancer
 }
 
 // Stream implements turn.Streamer.
 func (r *Relay) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 	return func(yield func(turn.Event, error) bool) {
-		rec := &Record{Dialect: req.Dialect, RequestedModel: fmt.Sprintf("%.200s", req.Model), Started: time.Now(), Err: turn.AsError(context.Canceled)}
+		rec := &Record{
+			Config: r.Config(), Dialect: req.Dialect, Thread: fmt.Sprintf("%.200s", req.Thread),
+			RequestedModel: fmt.Sprintf("%.200s", req.Model), Started: time.Now(),
+		}
 		defer func() {
 			rec.Duration = time.Since(rec.Started)
 			r.Ended(rec)
 		}()
-		for ev, err := range r.run(ctx, req, rec) {
-			switch {
-			case err != nil:
-				rec.Err = turn.AsError(err)
-			case ev.Kind == turn.Finish:
-				rec.Usage, rec.Err = ev.End.Usage, nil
-			case ev.Kind.Output() && rec.FirstOutput == 0:
-				rec.FirstOutput = time.Since(rec.Started)
-			}
-			if !yield(ev, err) {
-				return
-			}
+		j := &job{Relay: r, req: req, rec: rec, yield: yield}
+		if rec.Err = j.run(ctx); rec.Err != nil && !j.left {
+			yield(turn.Event{}, rec.Err)
 		}
 	}
-}
-
-func (r *Relay) run(ctx context.Context, req *turn.Request, rec *Record) turn.Stream {
-	cfg := r.Config()
-	target, err := route.Resolve(cfg, r.Known, req.Model)
-	if err != nil {
-		return turn.Fail(err)
-	}
-	p := target.Provider
-	rec.Provider, rec.Model = p.Name, target.Model
-	at := &Attempt{Config: cfg, Provider: p, Adapter: p.AdapterFor(target.Model), Model: catalog.Describe(cfg, p, target.Model)}
-	if at.Key, err = r.Credentials.Key(ctx, p, req.Caller.Token); err != nil {
-		return turn.Fail(err)
-	}
-	adapter, err := r.Adapter(at)
-	if err != nil {
-		return turn.Fail(err)
-	}
-	send := func(req *turn.Request) turn.Stream {
-		return framed(r.Ring, at, settled(req, turn.Complete(adapter.Stream(ctx, fit(req, at)))))
-	}
-	if req.Compact {
-		return summarised(req, send)
-	}
-	return send(req)
 }

@@ -32,7 +32,7 @@ func ClaudeName(cfg *config.Snapshot, known Known, name string) string {
 	if mapped := cmp.Or(c.ModelMap[name], c.ModelMap[dateSuffix.ReplaceAllString(name, "")]); mapped != "" {
 		return plain(mapped)
 	}
-	if !strings.HasPrefix(name, "claude-") || strings.Contains(name, "/") || (router{cfg, known}).serves(name) {
+	if !strings.HasPrefix(name, "claude-") || strings.Contains(name, "/") || cfg.Combo(name) != nil || (router{cfg, known}).serves(name) {
 		return name
 	}
 	var small, fallback string

@@ -15,6 +15,7 @@ import (
 type Target struct {
 	Provider *config.Provider
 	Model    string // the provider's own id
+	Weight   int    // within a combo
 }
 
 const maxName = 512
@@ -27,28 +28,60 @@ type router struct {
 	known Known
 }
 
-// Resolve returns the target of a name. Its errors are *turn.Error.
-func Resolve(cfg *config.Snapshot, known Known, name string) (Target, error) {
+// A Route is where a name leads: one target, or those of a combo in its order.
+type Route struct {
+	Combo   *config.Combo // or nil
+	Targets []Target      // never empty; all usable
+}
+
+// Resolve returns the route of a name. Its errors are *turn.Error.
+func Resolve(cfg *config.Snapshot, known Known, name string) (Route, error) {
 	if len(name) > maxName {
-		return Target{}, turn.Errorf(turn.Invalid, "the model's name is longer than %d bytes", maxName)
+		return Route{}, turn.Errorf(turn.Invalid, "the model's name is longer than %d bytes", maxName)
 	}
-	t, err := router{cfg, known}.resolve(name)
+	r := router{cfg, known}
+	combo := cfg.Combo(name)
 	switch {
-	case err != nil:
-		return Target{}, err
-	case t.Provider.Disabled:
-		return Target{}, turn.Errorf(turn.Unroutable, "model %q belongs to provider %q, which is disabled", name, t.Provider.Name)
-	case t.Provider.Problem != nil:
-		return Target{}, turn.Errorf(turn.Misconfigured, "provider %q cannot be used until config.json is mended: %v", t.Provider.Name, t.Provider.Problem)
+	case combo != nil && combo.Problem != nil:
+		return Route{}, turn.Errorf(turn.Misconfigured, "%s cannot be used until config.json is mended: %v", name, combo.Problem)
+	case combo == nil && strings.HasPrefix(name, config.ComboPrefix) && cfg.Provider("combo") == nil:
+		return Route{}, turn.Errorf(turn.Unroutable, "there is no %s; `opencodex combo list` shows the combos", name)
+	case combo == nil:
+		t, err := r.resolve(name)
+		if err == nil {
+			t, err = r.usable(t, name)
+		}
+		return Route{Targets: []Target{t}}, err
 	}
-	t.Model = cmp.Or(cfg.BlockedModelRedirects[t.Model], t.Model)
+	route, err := Route{Combo: combo}, error(nil)
+	for _, member := range combo.Targets {
+		var t Target
+		if t, err = r.usable(Target{Provider: cfg.Provider(member.Provider), Model: member.Model}, name); err == nil {
+			t.Weight = *member.Weight
+			route.Targets = append(route.Targets, t)
+		}
+	}
+	if len(route.Targets) == 0 {
+		return Route{}, err
+	}
+	return route, nil
+}
+
+func (r router) usable(t Target, name string) (Target, error) {
+	switch {
+	case t.Provider.Disabled:
+		return t, turn.Errorf(turn.Unroutable, "model %q belongs to provider %q, which is disabled", name, t.Provider.Name)
+	case t.Provider.Problem != nil:
+		return t, turn.Errorf(turn.Misconfigured, "provider %q cannot be used until config.json is mended: %v", t.Provider.Name, t.Provider.Problem)
+	}
+	t.Model = cmp.Or(r.cfg.BlockedModelRedirects[t.Model], t.Model)
 	return t, nil
 }
 
 func (r router) resolve(name string) (Target, error) {
 	prefix, rest, slashed := strings.Cut(name, "/")
 	if p := r.named(prefix); slashed && rest != "" && p != nil {
-		return Target{p, r.ownID(p, name, rest)}, nil
+		return Target{Provider: p, Model: r.ownID(p, name, rest)}, nil
 	}
 
 	for _, claims := range []func(*config.Provider) bool{
@@ -63,7 +96,7 @@ func (r router) resolve(name string) (Target, error) {
 	} {
 		for _, p := range r.cfg.Providers {
 			if !p.Disabled && claims(p) {
-				return Target{p, name}, nil
+				return Target{Provider: p, Model: name}, nil
 			}
 		}
 	}
@@ -71,7 +104,7 @@ func (r router) resolve(name string) (Target, error) {
 	var aliased []Target
 	for _, p := range r.cfg.Providers {
 		if id := aliasedID(p, name); id != "" && !p.Disabled {
-			aliased = append(aliased, Target{p, id})
+			aliased = append(aliased, Target{Provider: p, Model: id})
 		}
 	}
 	if len(aliased) > 1 {
@@ -83,7 +116,7 @@ func (r router) resolve(name string) (Target, error) {
 	}
 
 	if p := r.cfg.Provider(r.cfg.DefaultProvider); p != nil && (!slashed || r.takesVendorID(p, name)) {
-		return Target{p, name}, nil
+		return Target{Provider: p, Model: name}, nil
 	}
 	return Target{}, r.unknown(name)
 }

@@ -28,12 +28,12 @@ func load(t *testing.T, doc string) *config.Snapshot {
 func check(t *testing.T, cfg *config.Snapshot, cases map[string]string) {
 	t.Helper()
 	for name, want := range cases {
-		target, err := Resolve(cfg, catalog.New(nil).Known, name)
+		route, err := Resolve(cfg, catalog.New(nil).Known, name)
 		if err != nil {
 			if got := string(turn.AsError(err).Kind) + ": " + err.Error(); !strings.Contains(got, want) {
 				t.Errorf("%s: %s, want %s", name, got, want)
 			}
-		} else if got := target.Provider.Name + " " + target.Model; got != want {
+		} else if got := route.Targets[0].Provider.Name + " " + route.Targets[0].Model; got != want {
 			t.Errorf("%s: %s, want %s", name, got, want)
 		}
 	}

@@ -20,6 +20,7 @@ const (
 	Unroutable    ErrorKind = "unroutable" // the name leads to something disabled or missing
 	Misconfigured ErrorKind = "misconfigured"
 	Unauthorized  ErrorKind = "unauthorized"
+	Forbidden     ErrorKind = "forbidden" // to this caller
 	RateLimited   ErrorKind = "rate_limited"
 	OutOfQuota    ErrorKind = "out_of_quota"
 	Upstream      ErrorKind = "upstream_error"
@@ -37,6 +38,8 @@ type Error struct {
 	Status     int // the provider's own, if it should reach the client
 	RetryAfter time.Duration
 	Code       string // a more exact code for the client than the kind's own
+	// Acted says that the provider has had something done on this machine, so the turn must not be sent again.
+	Acted bool
 }
 
 // Errorf makes an Error.
@@ -74,6 +77,8 @@ func (e *Error) HTTPStatus() int {
 		return http.StatusNotFound
 	case Unauthorized:
 		return http.StatusUnauthorized
+	case Forbidden:
+		return http.StatusForbidden
 	case RateLimited, OutOfQuota:
 		return http.StatusTooManyRequests
 	case TimedOut:

@@ -8,6 +8,7 @@ package turn
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -64,6 +65,17 @@ type Request struct {
 type Caller struct {
 	Token  string      // its bearer
 	Header http.Header // read-only; an adapter picks from it by name
+	// KeyID names the proxy's own key that the caller showed, if any. That key is in neither Token nor Header.
+	KeyID string
+	// Providers and Models are all that the caller may use. Nil means no limit.
+	Providers, Models []string
+}
+
+// May reports whether the caller may use a provider's model, reached under any of the further names.
+func (c *Caller) May(provider, model string, names ...string) bool {
+	listed := func(name string) bool { return slices.Contains(c.Models, name) }
+	return (c.Providers == nil || slices.Contains(c.Providers, provider)) &&
+		(c.Models == nil || listed(model) || listed(provider+"/"+model) || slices.ContainsFunc(names, listed))
 }
 
 // A Format asks for an answer in JSON; with no Schema, for any object.

@@ -8,27 +8,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
 
 	"opencodex/internal/turn"
 )
-
-// NewTransport returns the transport that all providers share.
-func NewTransport() *http.Transport {
-	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{KeepAlive: 30 * time.Second}).DialContext,
-		ForceAttemptHTTP2:   true,
-		MaxIdleConnsPerHost: 256,
-		IdleConnTimeout:     90 * time.Second,
-		DisableCompression:  true, // a compressed stream is held back until a block fills
-		ReadBufferSize:      32 << 10,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-	}
-}
 
 // An Endpoint is one provider, as reached with one credential.
 type Endpoint struct {

@@ -48,6 +48,7 @@ func parseReport(body []byte) report {
 		}
 	}
 	r.delay, _ = time.ParseDuration(doc.Get("details.#(retryDelay).retryDelay").Str)
+	r.delay = cmp.Or(r.delay, time.Duration(min(doc.Get("resets_in_seconds").Int(), 1<<30))*time.Second)
 	return r
 }
 

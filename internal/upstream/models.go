@@ -29,7 +29,7 @@ func (e *Endpoint) ListModels(ctx context.Context, address string, header http.H
 	}
 	var models []turn.ModelInfo
 	for _, m := range list.Array() {
-		window := cmp.Or(m.Get("context_length").Int(), m.Get("context_window").Int(), m.Get("max_model_len").Int(), m.Get("max_context_length").Int())
+		window := cmp.Or(m.Get("context_length").Int(), m.Get("context_window").Int(), m.Get("max_model_len").Int(), m.Get("max_context_length").Int(), m.Get("max_input_tokens").Int())
 		if id := m.Get("id").Str; id != "" {
 			models = append(models, turn.ModelInfo{ID: id, ContextWindow: int(min(max(window, 0), 1<<30))})
 		}

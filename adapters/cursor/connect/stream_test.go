@@ -50,14 +50,15 @@ func say(w http.ResponseWriter, s string) {
 
 // serve starts a server that speaks one version of HTTP only.
 func serve(t *testing.T, http1 bool, handler http.HandlerFunc) *Client {
-	server, transport := httptest.NewUnstartedServer(handler), upstream.NewTransport()
+	server, network := httptest.NewUnstartedServer(handler), upstream.NewNetwork()
+	transport := network.Transport(upstream.Reach{Private: true, CleartextH2: !http1}, nil)
 	if !http1 {
-		transport = upstream.NewH2CTransport()
-		server.Config.Protocols = transport.Protocols
+		server.Config.Protocols = new(http.Protocols)
+		server.Config.Protocols.SetUnencryptedHTTP2(true)
 	}
 	server.Start()
 	t.Cleanup(server.Close)
-	t.Cleanup(transport.CloseIdleConnections)
+	t.Cleanup(network.CloseIdleConnections)
 	ring := debugring.New(func(string) string { return "" }, nil)
 	ring.Set(debugring.Override{Debug: new(true)}, false)
 	return &Client{Ring: ring, HTTP1: http1, Endpoint: &upstream.Endpoint{Transport: transport, BaseURL: server.URL, Key: token, ConnectTimeout: time.Minute}}

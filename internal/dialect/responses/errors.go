@@ -27,6 +27,8 @@ func labels(err *turn.Error) (errorType, code string) {
 		return invalid, "provider_misconfigured"
 	case turn.Unauthorized:
 		return "authentication_error", "invalid_api_key"
+	case turn.Forbidden:
+		return "permission_error", "model_not_allowed"
 	case turn.RateLimited:
 		return "rate_limit_error", "rate_limit_exceeded"
 	case turn.OutOfQuota:

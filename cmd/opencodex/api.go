@@ -1,0 +1,110 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/rs/zerolog"
+
+	"opencodex/internal/app"
+	"opencodex/internal/config"
+	"opencodex/internal/instance"
+	"opencodex/internal/jsonx"
+	"opencodex/management"
+)
+
+// An api is the management API: the running proxy's, or else the same handlers
+// in this process. So a change is validated one way, and applies live if it can.
+type api struct {
+	home    string
+	running *instance.Running // or nil
+	client  *http.Client
+	token   string
+	close   func()
+}
+
+var errNotRunning = errors.New("opencodex is not running; start it with `opencodex start`")
+
+func appOptions() app.Options {
+	return app.Options{Version: version, Getenv: os.Getenv, Environ: os.Environ(), Log: zerolog.Nop()}
+}
+
+// findProxy returns the home folder, and the proxy that runs on it or nil.
+func findProxy(ctx context.Context) (home string, running *instance.Running, err error) {
+	if home, err = config.Home(os.Getenv); err != nil {
+		return "", nil, err
+	}
+	return home, instance.Find(ctx, home), nil
+}
+
+// openAPI reaches the API. If it must be a running proxy's, it can fail with errNotRunning. The caller calls close.
+func openAPI(ctx context.Context, mustRun bool) (*api, error) {
+	home, running, err := findProxy(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case running != nil:
+		token, err := management.LoadToken(home, os.Getenv)
+		return &api{home, running, instance.Client(), token.Secret(), func() {}}, err
+	case mustRun:
+		return nil, errNotRunning
+	}
+	local, err := app.Open(appOptions())
+	if err != nil {
+		return nil, err
+	}
+	return &api{home: home, client: &http.Client{Transport: local}, close: local.Close}, nil
+}
+
+// call sends body, unless it is nil, and reads the answer into a T. A refusal is an error with its exit code.
+func call[T any](ctx context.Context, a *api, method, path string, body any) (answer T, err error) {
+	base, payload := "http://localhost", []byte(nil)
+	if a.running != nil {
+		base = a.running.URL
+	}
+	if body != nil {
+		payload = jsonx.Marshal(body)
+	}
+	req, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(payload))
+	if err != nil {
+		return answer, err
+	}
+	req.Header.Set("Authorization", "Bearer "+a.token)
+	resp, err := a.client.Do(req)
+	if err != nil {
+		return answer, err
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return answer, err
+	}
+	if resp.StatusCode/100 == 2 {
+		return answer, jsonx.Decode(data, &answer)
+	}
+	var refusal struct {
+		Error string `json:"error"`
+	}
+	_ = jsonx.Decode(data, &refusal) // any other form is reported by its status
+	if resp.StatusCode == http.StatusUnauthorized {
+		refusal.Error = "the running proxy has another admin token; set OPENCODEX_ADMIN_AUTH_TOKEN as it was when the proxy started"
+	}
+	code := cmp.Or(map[int]int{http.StatusNotFound: 4, http.StatusConflict: 5}[resp.StatusCode], 1)
+	return answer, &exitError{code, cmp.Or(refusal.Error, fmt.Sprintf("the proxy answered %s", resp.Status))}
+}
+
+// request is one call through a connection of its own.
+func request[T any](ctx context.Context, mustRun bool, method, path string, body any) (answer T, err error) {
+	a, err := openAPI(ctx, mustRun)
+	if err != nil {
+		return answer, err
+	}
+	defer a.close()
+	return call[T](ctx, a, method, path, body)
+}

@@ -1,0 +1,44 @@
+package app
+
+import (
+	"net/http"
+
+	"opencodex/debugring"
+	"opencodex/internal/catalog"
+	"opencodex/internal/config"
+	"opencodex/internal/credential"
+	"opencodex/internal/relay"
+	"opencodex/internal/turn"
+	"opencodex/management"
+	"opencodex/proxy"
+)
+
+// assemble builds everything that serves a request.
+func (a *App) assemble() {
+	log, ring := a.opts.Log, debugring.New(a.opts.Getenv, a.opts.Frames)
+	credentials := &credential.Source{
+		Getenv: a.opts.Getenv, Home: a.Home,
+		Transport: func(p *config.Provider) http.RoundTripper { return a.outbound.To(a.Store.Snapshot(), p, false) },
+	}
+	wires := &wires{outbound: a.outbound, ring: ring, credentials: credentials, log: log, gate: a.openGate(a.Home, ring, a.token)}
+	a.Catalog = catalog.New(wires.discover)
+	ended := func(rec *relay.Record) { logTurn(log, rec) }
+	a.Relay = &relay.Relay{
+		Config: a.Store.Snapshot, Known: a.Catalog.Known, Credentials: credentials, Adapter: wires.streamer, Ring: ring, Ended: ended,
+		Rotated: func(provider, key string) {
+			if err := a.Store.Activate(provider, key); err != nil {
+				log.Warn().Err(err).Str("provider", provider).Msg("cannot save the pool's new active key")
+			}
+		},
+	}
+
+	routes := http.NewServeMux()
+	routes.Handle("/api/", management.New(management.Options{
+		Store: a.Store, Ring: ring, Token: a.token, LoopbackBind: a.loopback, Catalog: a.Catalog, Discover: wires.discover, Stop: a.stop,
+	}))
+	routes.Handle("/", proxy.New(proxy.Options{
+		Config: a.Store.Snapshot, Relay: a.Relay, Catalog: a.Catalog, LoopbackBind: a.loopback, Getenv: a.opts.Getenv, AdminToken: a.token.Secret(),
+		Rejected: func(d turn.Dialect, err *turn.Error) { logTurn(log, &relay.Record{Dialect: d, Err: err}) },
+	}))
+	a.handler = routes
+}

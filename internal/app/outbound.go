@@ -1,0 +1,20 @@
+package app
+
+import (
+	"net/http"
+
+	"opencodex/internal/config"
+	"opencodex/internal/upstream"
+)
+
+// Outbound is the way to providers.
+type Outbound struct {
+	*upstream.Network
+	Getenv func(string) string
+}
+
+// To returns the transport for one provider, under the destination rules and the proxy settings.
+func (o Outbound) To(cfg *config.Snapshot, p *config.Provider, cleartextH2 bool) http.RoundTripper {
+	reach := upstream.Reach{Private: p.AllowPrivateNetwork, CleartextH2: cleartextH2}
+	return o.Transport(reach, upstream.ChooseProxy(cfg.Proxy.URL, cfg.Proxy.Except, o.Getenv))
+}

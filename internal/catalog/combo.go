@@ -1,0 +1,35 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+
+	"opencodex/internal/config"
+)
+
+// ComboProvider stands as the provider of a combo in lists.
+const ComboProvider = "combo"
+
+// combos describes each usable combo by what all its targets can do, since any of them may get the turn.
+func combos(cfg *config.Snapshot, listed []Model) (models []Model) {
+	for _, c := range cfg.Combos {
+		if c.Problem != nil {
+			continue
+		}
+		m := Model{
+			Provider: ComboProvider, ID: c.ID, DisplayName: cmp.Or(c.DisplayName, c.Alias, c.Name()), Configured: true,
+			Hidden: slices.Contains(cfg.DisabledModels, c.Name()), Images: true, DefaultEffort: c.DefaultEffort,
+		}
+		for _, t := range c.Targets {
+			member := Describe(cfg, cfg.Provider(t.Provider), t.Model)
+			if i := slices.IndexFunc(listed, func(l Model) bool { return l.Provider == t.Provider && l.ID == t.Model }); i >= 0 {
+				member = listed[i]
+			}
+			m.ContextWindow = min(member.Window(), cmp.Or(m.ContextWindow, member.Window()))
+			m.Images, m.Reasons = m.Images && member.Images, m.Reasons || member.Reasons
+		}
+		m.Alias = c.Alias
+		models = append(models, m)
+	}
+	return models
+}

@@ -1,0 +1,187 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"opencodex/internal/catalog"
+	"opencodex/internal/config"
+	"opencodex/internal/route"
+	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
+)
+
+// A job is one turn on its way through targets, their keys, and retries.
+type job struct {
+	*Relay
+	req   *turn.Request
+	rec   *Record
+	yield func(turn.Event, error) bool
+
+	spoke bool // output has reached the client
+	left  bool // the client has gone
+}
+
+// final reports whether the turn is over, whatever else could be tried.
+func (j *job) final(ctx context.Context, err *turn.Error) bool {
+	return err == nil || j.spoke || j.left || err.Acted || ctx.Err() != nil
+}
+
+func (j *job) run(ctx context.Context) *turn.Error {
+	way, err := route.Resolve(j.rec.Config, j.Known, j.req.Model)
+	if err != nil {
+		return turn.AsError(err)
+	}
+	combo := way.Combo
+	targets := slices.DeleteFunc(way.Targets, func(t route.Target) bool { return !j.req.Caller.May(t.Provider.Name, t.Model, combo.Names()...) })
+	switch {
+	case len(targets) == 0:
+		return turn.Errorf(turn.Forbidden, "this key's allowedProviders or allowedModels do not include %s", j.req.Model)
+	case combo == nil:
+		return j.tryKeys(ctx, targets[0])
+	}
+	return j.tryTargets(ctx, combo, targets)
+}
+
+func (j *job) tryTargets(ctx context.Context, combo *config.Combo, targets []route.Target) (err *turn.Error) {
+	if j.req.Effort == "" && combo.DefaultEffort != "" {
+		withEffort := *j.req
+		withEffort.Effort, j.req = turn.Effort(combo.DefaultEffort), &withEffort
+	}
+	g := group{strategy: combo.Strategy, sticky: combo.StickyLimit}
+	for _, t := range targets {
+		// A provider that has been given another address or key starts afresh.
+		g.choices = append(g.choices, choice{identity{combo.Name(), t.Provider.Name, t.Model, t.Provider.BaseURL, t.Provider.APIKey}, t.Weight})
+	}
+	if wait := j.balancer.wait(g); wait > 0 && wait <= millis(combo.WaitForCooldownMs) {
+		if err := upstream.Sleep(ctx, wait); err != nil {
+			return turn.AsError(err)
+		}
+	}
+	for _, i := range j.balancer.order(g) {
+		err = j.tryKeys(ctx, targets[i])
+		if err == nil || ctx.Err() == nil && !j.left {
+			j.balancer.report(g.choices[i].id, targetCooldown(err, combo))
+		}
+		if j.final(ctx, err) || !failsOver(err) {
+			break
+		}
+	}
+	return err
+}
+
+func (j *job) tryKeys(ctx context.Context, t route.Target) (err *turn.Error) {
+	g, keys := pool(t.Provider)
+	for tries := 1; ; tries++ {
+		if len(keys) < 2 {
+			err = j.attempt(ctx, t)
+		} else {
+			err = j.tryPool(ctx, t, g, keys)
+		}
+		if j.final(ctx, err) {
+			return err
+		}
+		wait, again := retryDelay(err, t.Provider, tries)
+		if !again {
+			return err
+		}
+		if err := upstream.Sleep(ctx, wait); err != nil {
+			return turn.AsError(err)
+		}
+	}
+}
+
+// pool returns the provider's keys as written, in the order that its strategy starts from.
+func pool(p *config.Provider) (g group, keys []string) {
+	if len(p.APIKeyPool) == 0 || p.AuthMode != config.AuthKey {
+		return g, nil
+	}
+	if keys = p.Keys(); p.APIKeyPoolStrategy != "" {
+		place := func(key string) int {
+			return slices.IndexFunc(p.APIKeyPool, func(k config.PoolKey) bool { return k.Key == key })
+		}
+		slices.SortStableFunc(keys, func(a, b string) int { return place(a) - place(b) })
+	}
+	g = group{strategy: p.APIKeyPoolStrategy, sticky: 1}
+	for _, key := range keys {
+		g.choices = append(g.choices, choice{identity{provider: p.Name, baseURL: p.BaseURL, key: key}, 1})
+	}
+	return g, keys
+}
+
+func (j *job) tryPool(ctx context.Context, t route.Target, g group, keys []string) (err *turn.Error) {
+	var unusable *turn.Error
+	for _, i := range j.balancer.order(g) {
+		withKey := *t.Provider
+		withKey.APIKey = keys[i]
+		outcome := j.attempt(ctx, route.Target{Provider: &withKey, Model: t.Model})
+		if outcome != nil && outcome.Kind == turn.Misconfigured && !j.final(ctx, outcome) {
+			unusable = outcome // such as a spare whose variable is not set
+			continue
+		}
+		err, unusable = outcome, nil
+		rest := keyCooldown(err)
+		if err == nil || rest > 0 {
+			j.balancer.report(g.choices[i].id, rest)
+		}
+		if err == nil && i > 0 && g.strategy == "" {
+			j.Rotated(t.Provider.Name, keys[i])
+		}
+		if j.final(ctx, err) || rest == 0 {
+			break
+		}
+	}
+	return cmp.Or(err, unusable)
+}
+
+// attempt sends the turn once, and passes on what comes back, except for a failure.
+func (j *job) attempt(ctx context.Context, t route.Target) (failure *turn.Error) {
+	p, rec, began := t.Provider, j.rec, time.Now()
+	at := &Attempt{Config: rec.Config, Provider: p, Adapter: p.AdapterFor(t.Model), Model: catalog.Describe(rec.Config, p, t.Model)}
+	rec.Provider, rec.Model = p.Name, t.Model
+	defer func() {
+		rec.Attempts = append(rec.Attempts, Tried{p.Name, t.Model, at.Adapter, statusOf(failure), time.Since(began)})
+	}()
+	var head turn.Event // held, since a later attempt may answer instead
+	for ev, err := range j.send(ctx, at) {
+		switch {
+		case err != nil:
+			return turn.AsError(err)
+		case ev.Kind == turn.Head:
+			head = ev
+			continue
+		case ev.Kind.Output() && !j.spoke:
+			j.spoke, rec.FirstOutput = true, time.Since(rec.Started)
+			j.left = head.Kind == turn.Head && !j.yield(head, nil)
+		}
+		j.left = j.left || !j.yield(ev, nil)
+		if ev.Kind == turn.Finish {
+			rec.Usage = ev.End.Usage
+			return nil
+		}
+		if j.left {
+			break
+		}
+	}
+	return turn.AsError(context.Canceled)
+}
+
+func (j *job) send(ctx context.Context, at *Attempt) turn.Stream {
+	var err error
+	if at.Key, err = j.Credentials.Key(ctx, at.Provider, j.req.Caller.Token); err != nil {
+		return turn.Fail(err)
+	}
+	adapter, err := j.Adapter(at)
+	if err != nil {
+		return turn.Fail(err)
+	}
+	send := func(req *turn.Request) turn.Stream {
+		return framed(j.Ring, at, settled(req, turn.Complete(adapter.Stream(ctx, fit(req, at)))))
+	}
+	if j.req.Compact {
+		return summarised(j.req, send)
+	}
+	return send(j.req)
+}

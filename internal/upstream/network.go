@@ -1,0 +1,134 @@
+package upstream
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"opencodex/internal/destination"
+	"opencodex/internal/turn"
+)
+
+// A Network is the shared connections to all providers.
+//
+// The destination rules are applied to each address as it is dialled, so a DNS
+// name cannot lead where a literal address may not. Providers that may reach
+// private addresses have connections of their own, which the others cannot reuse.
+type Network struct {
+	direct  map[Reach]*http.Transport
+	proxied *http.Transport // dials only the owner's own proxy
+}
+
+// Reach says how a provider may be reached.
+type Reach struct {
+	Private     bool
+	CleartextH2 bool // HTTP/2 with no TLS, which goes through no proxy
+}
+
+// ProxyFunc names the outbound proxy for a URL, or nil.
+type ProxyFunc func(*url.URL) (*url.URL, error)
+
+type proxyKey struct{}
+
+// NewNetwork makes a Network.
+func NewNetwork() *Network {
+	n := &Network{direct: map[Reach]*http.Transport{}, proxied: newTransport(keepAliveDialer().DialContext)}
+	n.proxied.Proxy = func(r *http.Request) (*url.URL, error) {
+		proxy, _ := r.Context().Value(proxyKey{}).(*url.URL)
+		return proxy, nil
+	}
+	for _, reach := range []Reach{{}, {Private: true}, {CleartextH2: true}, {true, true}} {
+		t := newTransport(func(ctx context.Context, network, address string) (net.Conn, error) {
+			dialer := keepAliveDialer()
+			dialer.Control = func(_, resolved string, _ syscall.RawConn) error { return checkDial(address, resolved, reach.Private) }
+			return dialer.DialContext(ctx, network, address)
+		})
+		if n.direct[reach] = t; reach.CleartextH2 {
+			t.Protocols = new(http.Protocols)
+			t.Protocols.SetUnencryptedHTTP2(true)
+		}
+	}
+	return n
+}
+
+func keepAliveDialer() *net.Dialer { return &net.Dialer{KeepAlive: 30 * time.Second} }
+
+func newTransport(dial func(ctx context.Context, network, address string) (net.Conn, error)) *http.Transport {
+	return &http.Transport{
+		DialContext:         dial,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     90 * time.Second,
+		DisableCompression:  true, // a compressed stream is held back until a block fills
+		ReadBufferSize:      32 << 10,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+	}
+}
+
+// checkDial judges the address that asked has resolved to.
+func checkDial(asked, resolved string, private bool) error {
+	address, err := netip.ParseAddrPort(resolved)
+	if _, isName := netip.ParseAddrPort(asked); err == nil && isName != nil {
+		err = destination.CheckAnswer(address.Addr(), private)
+	} else if err == nil {
+		err = destination.CheckAddr(address.Addr(), private)
+	}
+	if err != nil {
+		return turn.Errorf(turn.Misconfigured, "the provider's baseUrl %v", err)
+	}
+	return nil
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// Transport returns the way to one provider. A nil proxy means none.
+func (n *Network) Transport(reach Reach, proxy ProxyFunc) http.RoundTripper {
+	if proxy == nil || reach.CleartextH2 {
+		return n.direct[reach]
+	}
+	return roundTripper(func(r *http.Request) (*http.Response, error) {
+		via, err := proxy(r.URL)
+		switch {
+		case err != nil:
+			return nil, err
+		case via == nil:
+			return n.direct[reach].RoundTrip(r)
+		}
+		return n.proxied.RoundTrip(r.WithContext(context.WithValue(r.Context(), proxyKey{}, via)))
+	})
+}
+
+// CloseIdleConnections closes the connections that no turn is using.
+func (n *Network) CloseIdleConnections() {
+	n.proxied.CloseIdleConnections()
+	for _, t := range n.direct {
+		t.CloseIdleConnections()
+	}
+}
+
+// ChooseProxy combines the configured proxy with the environment's, which beats
+// any but a SOCKS one. Loopback never goes through a proxy. It returns nil if there is none.
+func ChooseProxy(configured, except string, getenv func(string) string) ProxyFunc {
+	env := func(name string) string { return cmp.Or(getenv(name), getenv(strings.ToLower(name))) }
+	choose := func(name string) string {
+		if strings.HasPrefix(strings.ToLower(configured), "socks") {
+			return configured
+		}
+		return cmp.Or(env(name), env("ALL_PROXY"), configured)
+	}
+	settings := httpproxy.Config{HTTPProxy: choose("HTTP_PROXY"), HTTPSProxy: choose("HTTPS_PROXY"), NoProxy: except + "," + env("NO_PROXY")}
+	if settings.HTTPProxy == "" && settings.HTTPSProxy == "" {
+		return nil
+	}
+	return settings.ProxyFunc()
+}
