@@ -57,10 +57,14 @@ func (s *Source) cursorKey(ctx context.Context, p *config.Provider, callerToken 
 
 // configured returns the key that config.json gives or refers to.
 func (s *Source) configured(p *config.Provider) (string, error) {
-	var key string
 	if keys := p.Keys(); len(keys) > 0 {
-		key = keys[0]
+		return s.Resolve(p, keys[0])
 	}
+	return "", nil
+}
+
+// Resolve returns the value of one of the provider's keys, as it is written.
+func (s *Source) Resolve(p *config.Provider, key string) (string, error) {
 	if strings.HasPrefix(key, "keychain:") {
 		return "", turn.Errorf(turn.Misconfigured, `the key of provider %q is a keychain reference, which is not supported; use a ${VARIABLE} instead`, p.Name)
 	}

@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -73,9 +72,9 @@ func (j *job) tryTargets(ctx context.Context, combo *config.Combo, targets []rou
 }
 
 func (j *job) tryKeys(ctx context.Context, t route.Target) (err *turn.Error) {
-	g, keys := pool(t.Provider)
+	g, keys := j.pool(t.Provider)
 	for tries := 1; ; tries++ {
-		if len(keys) < 2 {
+		if len(keys) == 0 {
 			err = j.attempt(ctx, t)
 		} else {
 			err = j.tryPool(ctx, t, g, keys)
@@ -91,49 +90,6 @@ func (j *job) tryKeys(ctx context.Context, t route.Target) (err *turn.Error) {
 			return turn.AsError(err)
 		}
 	}
-}
-
-// pool returns the provider's keys as written, in the order that its strategy starts from.
-func pool(p *config.Provider) (g group, keys []string) {
-	if len(p.APIKeyPool) == 0 || p.AuthMode != config.AuthKey {
-		return g, nil
-	}
-	if keys = p.Keys(); p.APIKeyPoolStrategy != "" {
-		place := func(key string) int {
-			return slices.IndexFunc(p.APIKeyPool, func(k config.PoolKey) bool { return k.Key == key })
-		}
-		slices.SortStableFunc(keys, func(a, b string) int { return place(a) - place(b) })
-	}
-	g = group{strategy: p.APIKeyPoolStrategy, sticky: 1}
-	for _, key := range keys {
-		g.choices = append(g.choices, choice{identity{provider: p.Name, baseURL: p.BaseURL, key: key}, 1})
-	}
-	return g, keys
-}
-
-func (j *job) tryPool(ctx context.Context, t route.Target, g group, keys []string) (err *turn.Error) {
-	var unusable *turn.Error
-	for _, i := range j.balancer.order(g) {
-		withKey := *t.Provider
-		withKey.APIKey = keys[i]
-		outcome := j.attempt(ctx, route.Target{Provider: &withKey, Model: t.Model})
-		if outcome != nil && outcome.Kind == turn.Misconfigured && !j.final(ctx, outcome) {
-			unusable = outcome // such as a spare whose variable is not set
-			continue
-		}
-		err, unusable = outcome, nil
-		rest := keyCooldown(err)
-		if err == nil || rest > 0 {
-			j.balancer.report(g.choices[i].id, rest)
-		}
-		if err == nil && i > 0 && g.strategy == "" {
-			j.Rotated(t.Provider.Name, keys[i])
-		}
-		if j.final(ctx, err) || rest == 0 {
-			break
-		}
-	}
-	return cmp.Or(err, unusable)
 }
 
 // attempt sends the turn once, and passes on what comes back, except for a failure.
