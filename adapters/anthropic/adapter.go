@@ -9,7 +9,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"opencodex/debugring"
@@ -81,29 +80,16 @@ func (a *Adapter) post(ctx context.Context, p *turn.Prepared, body []byte) (*ups
 
 // Stream implements turn.Streamer.
 func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
-	return func(yield func(turn.Event, error) bool) {
-		p := turn.Prepare(req, turn.Rules{Dialect: turn.Messages, MaxCallID: 64, NoImages: a.NoImages})
-		for unsigned := false; ; unsigned = true {
-			w := a.encode(p, unsigned)
-			upstream.FrameRequest(a.Ring, Name, p, len(w.Buf))
-			resp, err := a.post(ctx, p, w.Buf)
-			if err == nil {
-				resp.Events(newDecoder(a.Endpoint, p))(yield)
-				return
-			}
-			if !w.signed || !refusesThinking(turn.AsError(err)) {
-				yield(turn.Event{}, err)
-				return
-			}
+	p := turn.Prepare(req, turn.Rules{Dialect: turn.Messages, MaxCallID: 64, MaxToolName: 128, NoImages: a.NoImages})
+	return a.Endpoint.Signed(Name, p, func(seals *upstream.Seals) turn.Stream {
+		body := a.encode(p, seals)
+		upstream.FrameRequest(a.Ring, Name, p, len(body))
+		resp, err := a.post(ctx, p, body)
+		if err != nil {
+			return turn.Fail(err)
 		}
-	}
-}
-
-// refusesThinking recognises a refusal of replayed reasoning, which has no code of its own.
-func refusesThinking(e *turn.Error) bool {
-	text := strings.ToLower(e.Message)
-	return e.Kind == turn.Invalid && slices.ContainsFunc([]string{"signature", "redacted_thinking", "`thinking` block", "thinking block"},
-		func(phrase string) bool { return strings.Contains(text, phrase) })
+		return resp.Events(newDecoder(a.Endpoint, p))
+	})
 }
 
 // Models asks the provider what it serves.

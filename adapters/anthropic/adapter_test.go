@@ -11,7 +11,7 @@ import (
 
 func body(baseURL string, req *turn.Request) gjson.Result {
 	a := &Adapter{Endpoint: &upstream.Endpoint{BaseURL: baseURL}}
-	return gjson.ParseBytes(a.encode(turn.Prepare(req, turn.Rules{Dialect: turn.Messages, MaxCallID: 64}), false).Buf)
+	return gjson.ParseBytes(a.encode(turn.Prepare(req, turn.Rules{Dialect: turn.Messages, MaxCallID: 64}), &upstream.Seals{Issuer: a.Endpoint.Issuer(Name)}))
 }
 
 func TestSafeguardsGoOnlyToAnthropicItself(t *testing.T) {

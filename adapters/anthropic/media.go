@@ -76,13 +76,13 @@ func (w *encoder) media(part turn.Part) {
 		kind = "image"
 		mimeType, _ = inspect(mimeType, data)
 	case inline && mimeType != "application/pdf":
-		plain, err := base64.StdEncoding.DecodeString(data.String())
-		if err != nil || len(plain) == 0 || !strings.HasPrefix(mimeType, "text/") && mimeType != "application/json" {
-			w.note("file-dropped")
+		plain, ok := part.Media.PlainText()
+		if !ok {
+			w.p.Note("file-dropped")
 			w.text(jsonx.Quote("[A file was left out: this model takes only PDF and text files.]"))
 			return
 		}
-		form, mimeType, data = "text", "text/plain", jsonx.Quote(string(plain))
+		form, mimeType, data = "text", "text/plain", plain
 	}
 	w.Key("type").Str(kind)
 	w.Key("source").Object(func() {

@@ -31,12 +31,12 @@ func (w *encoder) history() (system []turn.Part, history []turn.Message) {
 	}
 	nudge := turn.Message{Role: turn.User, Parts: []turn.Part{turn.Say("Continue.")}}
 	if len(history) == 0 || history[0].Role == turn.Assistant {
-		w.note("user-first")
+		w.p.Note("user-first")
 		history = slices.Insert(history, 0, nudge)
 	}
 	// A turn that paused in the provider's own tools is resumed by sending it as it is.
 	if last := history[len(history)-1]; last.Role == turn.Assistant && last.Parts[len(last.Parts)-1].Kind != turn.OpaquePart {
-		w.note("user-last")
+		w.p.Note("user-last")
 		history = append(history, nudge)
 	}
 	w.leftOut = unfitImages(history)
@@ -52,8 +52,8 @@ func (w *encoder) sendable(m turn.Message) []turn.Part {
 	parts := make([]turn.Part, 0, len(m.Parts))
 	for _, part := range m.Parts {
 		if part.Kind == turn.ReasoningPart {
-			if part.Seal = w.open(part); part.Seal == "" || w.unsigned || m.Role != turn.Assistant {
-				w.note("reasoning-dropped")
+			if part.Seal = w.open(part); part.Seal == "" || m.Role != turn.Assistant {
+				w.p.Note("reasoning-dropped")
 				continue
 			}
 		}
@@ -105,7 +105,7 @@ func (w *encoder) messages(history []turn.Message) {
 func (w *encoder) blocks(parts []turn.Part, marked bool) {
 	for i, part := range parts {
 		if why := w.leftOut[part.Media]; why != "" {
-			w.note("image-dropped")
+			w.p.Note("image-dropped")
 			part = turn.Say("[An image was left out: " + why + ".]")
 		}
 		if part.Raw != nil && part.Call == nil && part.Result == nil && part.Kind != turn.ReasoningPart {
@@ -122,7 +122,6 @@ func (w *encoder) blocks(parts []turn.Part, marked bool) {
 func (w *encoder) block(part turn.Part) {
 	switch part.Kind {
 	case turn.ReasoningPart:
-		w.signed = true
 		if data, redacted := strings.CutPrefix(part.Seal, redactedMark); redacted {
 			w.Key("type").Str("redacted_thinking")
 			w.Key("data").Str(data)

@@ -8,29 +8,27 @@ import (
 
 	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
 )
 
 // encoder writes one request body.
 type encoder struct {
 	jsonx.Writer
 	*Adapter
-	p      *turn.Prepared
-	issuer turn.Issuer
+	p     *turn.Prepared
+	seals *upstream.Seals
 
-	unsigned bool                   // leave all reasoning out
-	signed   bool                   // some was sent
-	leftOut  map[*turn.Media]string // why, for each image that cannot go
+	leftOut map[*turn.Media]string // why, for each image that cannot go
 }
 
-func (a *Adapter) encode(p *turn.Prepared, unsigned bool) *encoder {
-	w := &encoder{Adapter: a, p: p, issuer: a.Endpoint.Issuer(Name), unsigned: unsigned}
-	size := max(p.Size(), len(p.Source))
-	w.Buf = make([]byte, 0, size+size/16+1024)
+func (a *Adapter) encode(p *turn.Prepared, seals *upstream.Seals) []byte {
+	w := &encoder{Adapter: a, p: p, seals: seals}
+	w.Buf = p.Buffer()
 	system, history := w.history()
 	own := gjson.GetBytes(p.Source, "{thinking,output_config,context_management}").Map() // written partly anew
 	pl := newPlan(p, history, own["thinking"], own["output_config"])
 	if p.Effort.Rank() > 0 && pl.thinking == disabled {
-		w.note("thinking-off")
+		w.p.Note("thinking-off")
 	}
 	w.Object(func() {
 		w.Key("model").Str(p.Model)
@@ -44,7 +42,7 @@ func (a *Adapter) encode(p *turn.Prepared, unsigned bool) *encoder {
 		}
 		w.Key("messages").Array(func() { w.messages(history) })
 	})
-	return w
+	return w.Buf
 }
 
 // withheld names the client's fields that are not copied.
@@ -63,12 +61,6 @@ func (w *encoder) withheld(pl plan) []string {
 		names = append(names, "safeguards") // local paths, git state and permission rules
 	}
 	return names
-}
-
-func (w *encoder) note(repair string) {
-	if !slices.Contains(w.p.Repairs, repair) {
-		w.p.Repairs = append(w.p.Repairs, repair)
-	}
 }
 
 func (w *encoder) settings(pl plan, own map[string]gjson.Result) {
@@ -173,7 +165,7 @@ func (w *encoder) tool(t *turn.Tool, marked bool) {
 		return
 	}
 	if changed {
-		w.note("schema")
+		w.p.Note("schema")
 	}
 	w.Object(func() {
 		w.Key("name").Str(t.Name)

@@ -1,7 +1,6 @@
 package anthropic
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -111,13 +110,13 @@ func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Pr
 	var ev event
 	raw, err := jsonx.DecodeSource(data, &ev)
 	switch {
-	case err != nil && !bytes.ContainsAny(data, `{}"`): // a keep-alive word
+	case err != nil && upstream.Filler(data):
 		return out, upstream.Running, nil
 	case err != nil && raw != nil && ev.Type != "" && ev.Type != "error" && !strings.HasPrefix(ev.Type, "message") && !strings.HasPrefix(ev.Type, "content_block_"):
 		return d.emit(out, opaque, raw), upstream.Running, nil // an unknown event may use our fields' names for other things
 	case err != nil:
 		return out, upstream.Over, upstream.Unreadable(err)
-	case ev.Type == "error" || ev.Error.Kind() == '{':
+	case ev.Type == "error" || upstream.ReportsError(ev.Error):
 		return out, upstream.Over, d.endpoint.StreamError(data)
 	}
 	if out, err = d.event(out, &ev, raw); d.over {

@@ -135,12 +135,9 @@ const (
 
 // open returns the payload of reasoning that this provider may have signed, or "".
 func (w *encoder) open(part turn.Part) string {
-	if payload, ok := w.issuer.Open(part.Seal); ok {
+	switch payload, ok := w.seals.Open(part.Seal); {
+	case !ok || !turn.Bare(part.Seal):
 		return payload
-	}
-	switch {
-	case w.p.Dialect != turn.Messages || !turn.Bare(part.Seal):
-		return ""
 	case gjson.GetBytes(part.Raw, "type").Str == "redacted_thinking":
 		return redactedMark + part.Seal
 	}

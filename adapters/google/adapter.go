@@ -41,30 +41,17 @@ func (a *Adapter) header() http.Header {
 
 // Stream implements turn.Streamer.
 func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
-	return func(yield func(turn.Event, error) bool) {
-		p := turn.Prepare(req, turn.Rules{MaxCallID: 64, LetterFirst: true, NoImages: a.NoImages})
-		id, issuer := strings.TrimPrefix(p.Model, "models/"), a.Endpoint.Issuer(Name)
-		post := func(w *encoder) (*upstream.Response, error) {
-			body := w.encode(p)
-			upstream.FrameRequest(a.Ring, Name, p, len(body))
-			return a.Endpoint.Post(ctx, a.url("/models/"+url.PathEscape(id)+":streamGenerateContent?alt=sse"), a.header(), body)
-		}
-		first := &encoder{model: model(id), issuer: issuer}
-		resp, err := post(first)
-		if err != nil && first.signed && refusesSignature(turn.AsError(err)) {
-			p.Repairs = append(p.Repairs, "signatures-dropped")
-			resp, err = post(&encoder{model: model(id)})
-		}
+	p := turn.Prepare(req, turn.Rules{MaxCallID: 64, LetterFirst: true, NoImages: a.NoImages})
+	id := strings.TrimPrefix(p.Model, "models/")
+	return a.Endpoint.Signed(Name, p, func(seals *upstream.Seals) turn.Stream {
+		body := (&encoder{model: model(id), seals: seals}).encode(p)
+		upstream.FrameRequest(a.Ring, Name, p, len(body))
+		resp, err := a.Endpoint.Post(ctx, a.url("/models/"+url.PathEscape(id)+":streamGenerateContent?alt=sse"), a.header(), body)
 		if err != nil {
-			yield(turn.Event{}, err)
-			return
+			return turn.Fail(err)
 		}
-		resp.Events(&decoder{endpoint: a.Endpoint, prepared: p, issuer: issuer})(yield)
-	}
-}
-
-func refusesSignature(err *turn.Error) bool {
-	return err.Kind == turn.Invalid && strings.Contains(strings.ToLower(err.Message), "signature")
+		return resp.Events(&decoder{endpoint: a.Endpoint, prepared: p, issuer: seals.Issuer})
+	})
 }
 
 // Models asks the provider which of its models can hold a conversation.

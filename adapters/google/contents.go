@@ -87,7 +87,7 @@ func (w *encoder) modelTurn(parts []turn.Part) {
 		fallback   = unsigned // only the first call of a turn needs one
 	)
 	for i, part := range parts {
-		switch payload, ours := w.issuer.Open(part.Seal); {
+		switch payload, ours := w.seals.Open(part.Seal); {
 		case part.Kind == turn.TextPart:
 			lastText = i + 1
 		case part.Kind == turn.CallPart:
@@ -123,7 +123,6 @@ func (w *encoder) modelPart(part turn.Part, signature string) {
 		w.Key("thought").Bool(true)
 	}
 	w.OptionalStr("thoughtSignature", signature)
-	w.signed = w.signed || signature != "" && signature != unsigned
 }
 
 func (w *encoder) function(c *turn.Call) {

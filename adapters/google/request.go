@@ -4,19 +4,18 @@ import (
 	"opencodex/internal/jsonx"
 	"opencodex/internal/schema"
 	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
 )
 
 // encoder writes one request body.
 type encoder struct {
 	jsonx.Writer
-	model  model
-	issuer turn.Issuer // whose signatures go back; the zero Issuer has made none
-	signed bool        // one did
+	model model
+	seals *upstream.Seals
 }
 
 func (w *encoder) encode(p *turn.Prepared) []byte {
-	size := p.Size()
-	w.Buf = make([]byte, 0, size+size/16+1024)
+	w.Buf = p.Buffer()
 	system, rest := p.Leading()
 	format := p.Format
 	if format != nil && len(p.Tools) > 0 && w.model.early() {

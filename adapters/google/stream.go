@@ -1,8 +1,6 @@
 package google
 
 import (
-	"bytes"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"opencodex/internal/jsonx"
@@ -81,7 +79,7 @@ func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Pr
 func readChunks(data []byte) (chunks []chunk, err error) {
 	if jsontext.Value(data).Kind() == '[' {
 		err = jsonx.Decode(data, &chunks)
-	} else if len(bytes.TrimSpace(data)) > 0 {
+	} else if !upstream.Filler(data) {
 		chunks = make([]chunk, 1)
 		err = jsonx.Decode(data, &chunks[0])
 	}
@@ -89,7 +87,7 @@ func readChunks(data []byte) (chunks []chunk, err error) {
 }
 
 func (d *decoder) chunk(out []turn.Event, c *chunk, data []byte) (_ []turn.Event, err error) {
-	if kind := c.Error.Kind(); kind == '{' || kind == '"' {
+	if upstream.ReportsError(c.Error) {
 		return out, d.endpoint.StreamError(c.Error)
 	}
 	if u := c.Usage; u.Prompt+u.Candidates+u.Thoughts > 0 {

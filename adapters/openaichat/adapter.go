@@ -60,35 +60,26 @@ func (a *Adapter) url(path string) string {
 
 // Stream implements turn.Streamer.
 func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
-	return func(yield func(turn.Event, error) bool) {
-		p := turn.Prepare(req, turn.Rules{
-			Dialect: turn.Chat, LowerTools: req.Dialect == turn.Chat && usesFreeform(req),
-			MaxCallID: 40, ShortCallIDs: a.MistralTemplate, NoImages: a.NoImages,
-		})
-		post := func(w *encoder) (*upstream.Response, error) {
-			body := w.encode(p)
-			upstream.FrameRequest(a.Ring, Name, p, len(body))
-			header := a.Endpoint.Bearer()
-			header.Set("Accept", "text/event-stream")
-			return a.Endpoint.Post(ctx, a.url(cmp.Or(a.Path, chatPath)), header, body)
-		}
-		first := &encoder{Adapter: a, issuer: a.Endpoint.Issuer(Name), sameDialect: req.Dialect == turn.Chat}
-		resp, err := post(first)
-		if err != nil && first.signed && refusesSeal(turn.AsError(err)) {
-			p.Repairs = append(p.Repairs, "signatures-dropped")
-			resp, err = post(&encoder{Adapter: a})
-		}
+	p := turn.Prepare(req, turn.Rules{
+		Dialect: turn.Chat, LowerTools: req.Dialect == turn.Chat && usesFreeform(req),
+		MaxCallID: 40, ShortCallIDs: a.MistralTemplate, NoImages: a.NoImages,
+		NoFiles: req.Dialect != turn.Chat, // few servers take file parts, and only a Chat client means to send one
+	})
+	return a.Endpoint.Signed(Name, p, func(seals *upstream.Seals) turn.Stream {
+		body := (&encoder{Adapter: a, seals: seals}).encode(p)
+		upstream.FrameRequest(a.Ring, Name, p, len(body))
+		header := a.Endpoint.Bearer()
+		header.Set("Accept", "text/event-stream")
+		resp, err := a.Endpoint.Post(ctx, a.url(cmp.Or(a.Path, chatPath)), header, body)
 		if err != nil {
-			yield(turn.Event{}, err)
-			return
+			return turn.Fail(err)
 		}
-		dec := &decoder{adapter: a, issuer: first.issuer, calls: callSet{prepared: p}}
+		dec := &decoder{adapter: a, issuer: seals.Issuer, calls: callSet{prepared: p}}
 		if p.Source != nil {
-			resp.Events(&mirror{decoder: dec})(yield)
-			return
+			return resp.Events(&mirror{decoder: dec})
 		}
-		resp.Events(dec)(yield)
-	}
+		return resp.Events(dec)
+	})
 }
 
 // usesFreeform reports whether req has custom tools or calls, which few servers take.
@@ -97,13 +88,6 @@ func usesFreeform(req *turn.Request) bool {
 		slices.ContainsFunc(req.Messages, func(m turn.Message) bool {
 			return slices.ContainsFunc(m.Parts, func(p turn.Part) bool { return p.Call != nil && p.Call.Kind == turn.Freeform })
 		})
-}
-
-func refusesSeal(err *turn.Error) bool {
-	text := strings.ToLower(err.Message)
-	return err.Kind == turn.Invalid && slices.ContainsFunc([]string{"signature", "reasoning_details", "encrypted"}, func(word string) bool {
-		return strings.Contains(text, word)
-	})
 }
 
 // Models asks the provider what it serves.

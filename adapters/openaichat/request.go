@@ -9,21 +9,19 @@ import (
 	"opencodex/internal/jsonx"
 	"opencodex/internal/schema"
 	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
 )
 
 // encoder writes one request body.
 type encoder struct {
 	jsonx.Writer
 	*Adapter
-	issuer      turn.Issuer // whose seals go back; with none, no seal does
-	sameDialect bool
-	signed      bool // a seal went back
-	afterTool   bool // the last message is a tool's result
+	seals     *upstream.Seals
+	afterTool bool // the last message is a tool's result
 }
 
 func (w *encoder) encode(p *turn.Prepared) []byte {
-	size := p.Size()
-	w.Buf = make([]byte, 0, size+size/16+1024)
+	w.Buf = p.Buffer()
 	w.Object(func() {
 		w.Key("model").Str(p.Model)
 		w.Key("stream").Bool(true)

@@ -75,20 +75,16 @@ func (ds *details) seal(out []turn.Event, issuer turn.Issuer) []turn.Event {
 // unseal returns what this server may read of the seals in a model turn.
 func (w *encoder) unseal(parts []turn.Part) (details, extraContent []jsontext.Value) {
 	for _, part := range parts {
-		if part.Kind != turn.ReasoningPart || part.Seal == "" || w.issuer == "" {
+		payload, ok := w.seals.Open(part.Seal)
+		if !ok || part.Kind != turn.ReasoningPart {
 			continue
 		}
-		payload, ok := w.issuer.Open(part.Seal)
-		if !ok && w.sameDialect && turn.Bare(part.Seal) {
-			payload, ok = part.Seal, true
-		}
 		var list []jsontext.Value
-		if object, isObject := jsonx.Object(payload); ok && isObject {
+		if object, isObject := jsonx.Object(payload); isObject {
 			extraContent = append(extraContent, jsontext.Value(object))
-		} else if ok && jsonx.Decode([]byte(payload), &list) == nil {
+		} else if jsonx.Decode([]byte(payload), &list) == nil {
 			details = append(details, list...)
 		}
 	}
-	w.signed = w.signed || len(details)+len(extraContent) > 0
 	return details, extraContent
 }

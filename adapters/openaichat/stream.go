@@ -101,19 +101,19 @@ func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Pr
 		switch {
 		case d.reason != "": // the answer is whole; only its usage is lost
 			return out, upstream.Over, nil
-		case !bytes.ContainsAny(data, `{}"`): // a keep-alive word
+		case upstream.Filler(data):
 			return out, upstream.Running, nil
 		}
 		return out, upstream.Over, upstream.Unreadable(err)
 	}
-	if d.source = source; reportsError(c.Error) || c.Object == "error" {
+	if d.source = source; upstream.ReportsError(c.Error) || c.Object == "error" {
 		return out, upstream.Over, d.adapter.Endpoint.StreamError(data)
 	}
 	report := cmp.Or(c.Usage, c.Groq.Usage)
 	if len(c.Choices) > 0 {
 		first := &c.Choices[0]
 		report = cmp.Or(report, first.Usage)
-		if reportsError(first.Error) {
+		if upstream.ReportsError(first.Error) {
 			return out, upstream.Over, d.adapter.Endpoint.StreamError(first.Error)
 		}
 		out = d.delta(out, &first.Delta)
@@ -135,11 +135,6 @@ func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Pr
 		return out, upstream.Trailing, nil
 	}
 	return out, upstream.Running, nil
-}
-
-// reportsError tells an error from the empty string that some servers put in every chunk.
-func reportsError(v jsontext.Value) bool {
-	return v.Kind() == '{' || v.Kind() == '"' && len(v) > len(`""`)
 }
 
 func (d *decoder) delta(out []turn.Event, delta *delta) []turn.Event {

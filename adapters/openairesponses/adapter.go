@@ -68,25 +68,8 @@ func (a *Adapter) keyHeader() http.Header {
 
 // Stream implements turn.Streamer.
 func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
-	return func(yield func(turn.Event, error) bool) {
-		p := turn.Prepare(req, turn.Rules{Dialect: turn.Responses, LowerTools: a.LowerTools, MaxCallID: maxID, NoImages: a.NoImages})
-		first, spoke := a.newEncoder(p, false), false
-		for ev, err := range a.send(ctx, first) {
-			if err != nil && !spoke && first.signed && refusesSeal(err) {
-				p.Repairs = append(p.Repairs, "reasoning-refused")
-				a.send(ctx, a.newEncoder(p, true))(yield)
-				return
-			}
-			if spoke = spoke || ev.Kind.Output(); !yield(ev, err) {
-				return
-			}
-		}
-	}
-}
-
-// refusesSeal recognises invalid_encrypted_content, which follows a change of account.
-func refusesSeal(err error) bool {
-	return strings.Contains(strings.ToLower(turn.AsError(err).Message), "encrypted")
+	p := turn.Prepare(req, turn.Rules{Dialect: turn.Responses, LowerTools: a.LowerTools, MaxCallID: maxID, NoImages: a.NoImages})
+	return a.Endpoint.Signed(Name, p, func(seals *upstream.Seals) turn.Stream { return a.send(ctx, a.newEncoder(p, seals)) })
 }
 
 func (a *Adapter) send(ctx context.Context, w *encoder) turn.Stream {
@@ -112,8 +95,8 @@ func (a *Adapter) send(ctx context.Context, w *encoder) turn.Stream {
 			return
 		}
 		resp.Events(&decoder{
-			endpoint: endpoint, p: w.p, issuer: w.issuer, stored: w.keepIDs,
-			bare: a.Mode == Login && w.p.Dialect == turn.Responses, streamed: map[string]bool{},
+			endpoint: endpoint, p: w.p, issuer: w.seals.Issuer, stored: w.keepIDs,
+			bare: a.Mode == Login && w.p.Native(), streamed: map[string]bool{},
 		})(yield)
 	}
 }

@@ -40,11 +40,7 @@ func (w *encoder) standsAsWritten(m turn.Message) bool {
 		return w.Mode != Login || gjson.GetBytes(m.Raw, "role").Str != "system"
 	}
 	// A sub-agent's task is marked as encrypted even when another provider's model wrote it in clear.
-	if gjson.GetBytes(m.Raw, "type").Str == "agent_message" {
-		w.signed = true
-		return !w.unsigned
-	}
-	return true
+	return gjson.GetBytes(m.Raw, "type").Str != "agent_message" || w.seals.Admit()
 }
 
 // id writes the id of the client's item, if the provider can use it.
@@ -64,28 +60,13 @@ func (w *encoder) asWritten(raw []byte) {
 	})
 }
 
-// open returns the encrypted content in a seal, if this provider can have made it.
-func (w *encoder) open(seal string) (content string, ok bool) {
-	if w.unsigned {
-		return "", false
-	}
-	if content, ok = w.issuer.Open(seal); !ok && w.p.Dialect == turn.Responses && turn.Bare(seal) {
-		content, ok = seal, true
-	}
-	if !ok {
-		return "", false
-	}
-	w.signed = w.signed || content != ""
-	return content, true
-}
-
 func (w *encoder) message(m turn.Message) {
 	if w.standsAsWritten(m) {
 		w.asWritten(m.Raw)
 		return
 	}
 	w.Object(func() {
-		if compacted, _ := w.open(m.Parts[0].Seal); compacted != "" {
+		if compacted, _ := w.seals.Open(m.Parts[0].Seal); compacted != "" {
 			w.Key("type").Str("compaction")
 			w.Key("encrypted_content").Str(compacted)
 			return
@@ -169,7 +150,7 @@ func (w *encoder) textList(key, partType string, text jsonx.Text) {
 }
 
 func (w *encoder) reasoning(part turn.Part) {
-	content, own := w.open(part.Seal)
+	content, own := w.seals.Open(part.Seal)
 	plain := w.ReplayReasoning && !part.Text.IsZero()
 	if content == "" && !plain && (!own || !w.keepIDs) {
 		return

@@ -9,6 +9,7 @@ import (
 
 	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
+	"opencodex/internal/upstream"
 )
 
 const (
@@ -21,32 +22,29 @@ type encoder struct {
 	jsonx.Writer
 	*Adapter
 	p      *turn.Prepared
-	issuer turn.Issuer
+	seals  *upstream.Seals
 	source []byte // the client's own settings, if it speaks this dialect
 
-	stores   bool // the provider is left to store the response
-	keepIDs  bool // so it can look items up by their ids
-	unsigned bool // it has refused the encrypted content
-	signed   bool // some has been written
+	stores  bool // the provider is left to store the response
+	keepIDs bool // so it can look items up by their ids
 }
 
-func (a *Adapter) newEncoder(p *turn.Prepared, unsigned bool) *encoder {
-	w := &encoder{Adapter: a, p: p, issuer: a.Endpoint.Issuer(Name), unsigned: unsigned}
+func (a *Adapter) newEncoder(p *turn.Prepared, seals *upstream.Seals) *encoder {
+	w := &encoder{Adapter: a, p: p, seals: seals}
 	if p.Source != nil {
 		var settings jsonx.Writer
 		settings.Object(func() { settings.Others(p.Source, "input", "instructions") })
 		w.source = settings.Buf
 		w.stores = a.Mode != Login && !a.Stateless && w.asked("store").Type != gjson.False
 	}
-	w.keepIDs = w.stores && p.Mirror && !unsigned
+	w.keepIDs = w.stores && p.Mirror && !seals.Refused()
 	return w
 }
 
 func (w *encoder) asked(path string) gjson.Result { return gjson.GetBytes(w.source, path) }
 
 func (w *encoder) request() {
-	size := max(w.p.Size(), len(w.p.Source))
-	w.Buf = make([]byte, 0, size+size/16+1024)
+	w.Buf = w.p.Buffer()
 	w.Object(func() {
 		w.Key("model").Str(w.p.Model)
 		w.Key("stream").Bool(true)

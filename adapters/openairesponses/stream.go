@@ -57,7 +57,7 @@ func (d *decoder) Feed(out []turn.Event, data []byte) ([]turn.Event, upstream.Pr
 		d.emit(turn.Event{Kind: d.repeatKind, Text: text}, data)
 		return d.out, upstream.Running, nil
 	}
-	if !bytes.ContainsAny(data, `{}"`) { // [DONE], or a keep-alive word
+	if upstream.Filler(data) { // [DONE] too
 		return out, upstream.Running, nil
 	}
 	var ev event
@@ -140,7 +140,7 @@ func (d *decoder) event(ev *event, raw []byte) error {
 		if ev.Output.Kind() == '[' {
 			return d.finish("completed", gjson.ParseBytes(raw), []byte(`{"response":`+string(raw)+`}`))
 		}
-		if kind := ev.Error.Kind(); kind == '{' || kind == '"' {
+		if upstream.ReportsError(ev.Error) {
 			return d.endpoint.StreamError(raw)
 		}
 		return nil

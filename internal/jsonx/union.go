@@ -38,6 +38,14 @@ func Each(dec *jsontext.Decoder, read func() error) error {
 	return err
 }
 
+// OneOrEach is Each, and also takes a lone value for an array of one.
+func OneOrEach(dec *jsontext.Decoder, read func() error) error {
+	if kind := dec.PeekKind(); kind == '[' || kind == 'n' {
+		return Each(dec, read)
+	}
+	return read()
+}
+
 // Capture returns the JSON of the one value that read consumes from dec. The
 // result is part of the document that is being decoded, not a copy of it.
 func Capture(dec *jsontext.Decoder, read func() error) (jsontext.Value, error) {

@@ -40,6 +40,8 @@ type Error struct {
 	Code       string // a more exact code for the client than the kind's own
 	// Acted says that the provider has had something done on this machine, so the turn must not be sent again.
 	Acted bool
+	// BadSeal says that the provider refused signed reasoning, and may take the request without it.
+	BadSeal bool
 }
 
 // Errorf makes an Error.

@@ -27,7 +27,7 @@ func (p *Prepared) lowerTools(req *Request) {
 		for i := range tools {
 			t := &tools[i]
 			if t.Kind == Hosted {
-				p.note("hosted-tool-dropped")
+				p.Note("hosted-tool-dropped")
 				continue
 			}
 			alias := p.alias(t.ToolName)
@@ -116,7 +116,7 @@ func (p *Prepared) alias(name ToolName) string {
 		if _, taken := p.declared[alias]; !taken && Legal(alias, maxToolName) && !p.badStart(alias) {
 			break
 		}
-		p.note("tool-name")
+		p.Note("tool-name")
 		clean := strings.Map(func(r rune) rune {
 			if !nameChar(r) {
 				return '_'
@@ -155,14 +155,16 @@ func digest(s string, length int) string {
 func (p *Prepared) announce(loaded []Tool) Part {
 	names := make([]string, len(loaded))
 	for i := range loaded {
-		names[i] = p.alias(loaded[i].ToolName)
+		if names[i] = loaded[i].Name; !p.Mirror {
+			names[i] = p.alias(loaded[i].ToolName)
+		}
 	}
 	return Say("These tools can now be called: " + strings.Join(names, ", "))
 }
 
 func (p *Prepared) lowerCall(c *Call) *Call {
 	lowered := &Call{Kind: c.Kind, ToolName: c.ToolName}
-	if !p.Mirror || !Legal(c.Name, maxToolName) {
+	if !p.Mirror || !p.rules.keeps(c.Name) {
 		lowered = &Call{ToolName: ToolName{Name: p.alias(c.ToolName)}}
 	}
 	if lowered.Kind == Freeform {
@@ -174,7 +176,7 @@ func (p *Prepared) lowerCall(c *Call) *Call {
 	} else if args, ok := jsonx.Object(c.Args); ok {
 		lowered.Args = wholeNumbers(args)
 	} else {
-		p.note("arguments")
+		p.Note("arguments")
 		lowered.Args = "{}"
 	}
 	return lowered

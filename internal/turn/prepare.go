@@ -9,11 +9,15 @@ type Rules struct {
 	// LowerTools is for a server of that dialect that takes only plain functions.
 	LowerTools bool
 	MaxCallID  int // the longest call id
+	// MaxToolName is the longest name that Mirror keeps, where that is above the 64 of an alias.
+	MaxToolName int
 	// ShortCallIDs makes every call id exactly nine letters and digits.
 	ShortCallIDs bool
 	// LetterFirst keeps tool names from starting with a digit or a hyphen.
 	LetterFirst bool
 	NoImages    bool
+	// NoFiles turns a text file into text, and leaves out any other with a note.
+	NoFiles bool
 }
 
 // Prepared is a request that a wire accepts:
@@ -49,9 +53,7 @@ func Prepare(req *Request, rules Rules) *Prepared {
 	if req.Dialect != rules.Dialect {
 		p.Source = nil
 	}
-	p.Mirror = p.Source != nil && !rules.LowerTools && !slices.ContainsFunc(req.Tools, func(t Tool) bool {
-		return t.Kind != Hosted && !Legal(t.Name, maxToolName)
-	})
+	p.Mirror = p.Source != nil && !rules.LowerTools && !rules.renamesAny(req)
 	if !p.Mirror {
 		p.lowerTools(req)
 	}
@@ -62,10 +64,30 @@ func Prepare(req *Request, rules Rules) *Prepared {
 	return p
 }
 
+func (r Rules) keeps(name string) bool { return Legal(name, max(r.MaxToolName, maxToolName)) }
+
+// renamesAny reports whether a tool that req lists, or that a search loaded, needs an alias.
+func (r Rules) renamesAny(req *Request) bool {
+	refused := func(t Tool) bool { return t.Kind != Hosted && !r.keeps(t.Name) }
+	return slices.ContainsFunc(req.Tools, refused) || slices.ContainsFunc(req.Messages, func(m Message) bool {
+		return slices.ContainsFunc(m.Parts, func(p Part) bool { return p.Result != nil && slices.ContainsFunc(p.Result.Loaded, refused) })
+	})
+}
+
 // Declared returns the client's own declaration of a prepared tool, or nil.
 func (p *Prepared) Declared(name string) *Tool { return p.declared[name] }
 
-func (p *Prepared) note(repair string) {
+// Native reports whether the client speaks the wire's dialect.
+func (p *Prepared) Native() bool { return p.Dialect != "" && p.Dialect == p.rules.Dialect }
+
+// Buffer is empty, with room for the request on a wire.
+func (p *Prepared) Buffer() []byte {
+	size := max(p.Size(), len(p.Source))
+	return make([]byte, 0, size+size/16+1024)
+}
+
+// Note adds to Repairs.
+func (p *Prepared) Note(repair string) {
 	if !slices.Contains(p.Repairs, repair) {
 		p.Repairs = append(p.Repairs, repair)
 	}

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"strconv"
 	"strings"
 
 	"opencodex/internal/jsonx"
@@ -34,6 +35,14 @@ func HasMedia(parts []Part) bool { return Has(parts, ImagePart) || Has(parts, Fi
 func Tagged(tag string, text jsonx.Text) jsonx.Text {
 	name, _, _ := strings.Cut(tag, " ")
 	return jsonx.Join("\n", jsonx.Quote("<"+tag+">"), text, jsonx.Quote("</"+name+">"))
+}
+
+// Document is the text that stands for an attached document, which may have no title.
+func Document(title string, text jsonx.Text) jsonx.Text {
+	if title == "" {
+		return Tagged("document", text)
+	}
+	return Tagged("document title="+strconv.Quote(title), text)
 }
 
 // LateSystem is the user text that stands for a system message in mid-history.

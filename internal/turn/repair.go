@@ -44,7 +44,7 @@ func (p *Prepared) repair(messages []Message) []Message {
 	}
 	for _, places := range h.waiting {
 		for _, unanswered := range places {
-			h.note("missing-result")
+			h.Note("missing-result")
 			r := h.at(unanswered).Result
 			r.Parts, r.Failed = []Part{Say("No result was recorded for this call. Whether it ran is unknown.")}, true
 		}
@@ -74,11 +74,17 @@ func (h *history) carried(part Part) (_ Part, kept, whole bool) {
 	part.Raw = h.rawIf(true, part.Raw)
 	switch {
 	case part.Kind == OpaquePart && part.Raw == nil:
-		h.note("opaque-dropped")
+		h.Note("opaque-dropped")
 		return part, false, false
 	case part.Kind == ImagePart && h.rules.NoImages:
-		h.note("image-dropped")
+		h.Note("image-dropped")
 		return Say("[An image was left out: this model takes none.]"), true, false
+	case part.Kind == FilePart && h.rules.NoFiles:
+		h.Note("file-replaced")
+		if text, ok := part.Media.PlainText(); ok {
+			return Part{Text: Document(part.Media.Name, text)}, true, false
+		}
+		return Say("[A file was left out: this model takes only text. Use a tool to extract the text, if there is one.]"), true, false
 	}
 	kept = !part.Text.IsZero() || part.Kind != TextPart && (part.Kind != ReasoningPart || part.Seal != "")
 	return part, kept, kept
@@ -139,7 +145,7 @@ func (h *history) uniqueID(id string) string {
 	}
 	wire := id
 	for h.used[wire] > 0 || !accepted(wire) {
-		h.note("call-id")
+		h.Note("call-id")
 		h.used[wire]++
 		if hash := digest(wire+"\x00"+strconv.Itoa(h.used[wire]), 24); h.rules.ShortCallIDs {
 			wire = hash[:short]
@@ -166,12 +172,12 @@ func (h *history) result(part Part) {
 		return
 	}
 	if earlier, ok := h.recent[r.CallID]; ok {
-		h.note("results-merged")
+		h.Note("results-merged")
 		slot := h.at(earlier)
 		slot.Result.Parts, slot.Raw = append(slot.Result.Parts, parts...), nil
 		return
 	}
-	h.note("orphan-result")
+	h.Note("orphan-result")
 	// What is opaque inside a result means nothing outside one.
 	parts = slices.DeleteFunc(parts, func(p Part) bool { return p.Kind == OpaquePart })
 	h.say(Message{Role: User, Parts: append([]Part{Say("Output of an earlier tool call (" + r.CallID + "):")}, parts...)})

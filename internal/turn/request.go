@@ -7,6 +7,7 @@
 package turn
 
 import (
+	"encoding/base64"
 	"net/http"
 	"slices"
 	"strings"
@@ -139,7 +140,7 @@ type Media struct {
 }
 
 // Inline splits a base64 data: URL. It reports false for any other.
-func (m *Media) Inline() (mimeType string, base64 jsonx.Text, ok bool) {
+func (m *Media) Inline() (mimeType string, data jsonx.Text, ok bool) {
 	head, data, _ := m.URL.Cut(",")
 	mimeType, isData := strings.CutPrefix(head.String(), "data:")
 	if !isData || !strings.HasSuffix(mimeType, ";base64") {
@@ -147,6 +148,16 @@ func (m *Media) Inline() (mimeType string, base64 jsonx.Text, ok bool) {
 	}
 	mimeType, _, _ = strings.Cut(mimeType, ";")
 	return mimeType, data, true
+}
+
+// PlainText returns the content of an inline text or JSON file, unless it is empty.
+func (m *Media) PlainText() (_ jsonx.Text, ok bool) {
+	mimeType, data, _ := m.Inline()
+	if !strings.HasPrefix(mimeType, "text/") && mimeType != "application/json" {
+		return jsonx.Text{}, false
+	}
+	plain, err := base64.StdEncoding.DecodeString(data.String())
+	return jsonx.Quote(string(plain)), err == nil && len(plain) > 0
 }
 
 // A Result is what a call returned.

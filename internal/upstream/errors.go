@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/http"
@@ -56,16 +57,27 @@ func (r report) labelled(labels ...string) bool {
 	return slices.ContainsFunc(labels, func(l string) bool { return slices.Contains(r.labels, l) })
 }
 
+// says reports whether the message holds any of the phrases, in any case.
+func (r report) says(phrases ...string) bool {
+	text := strings.ToLower(r.message)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
+// refusesSeal recognises a refusal of signed reasoning, for which only OpenAI has a code.
+// A false match costs one more request.
+func (r report) refusesSeal() bool {
+	return r.labelled("invalid_encrypted_content") ||
+		r.says("signature", "encrypted", "reasoning_details", "redacted_thinking", "`thinking` block", "thinking block")
+}
+
 // overflows matches providers' own wordings and no more: a false match makes the client discard history.
 func (r report) overflows() bool {
-	text := strings.ToLower(r.message)
-	has := func(phrase string) bool { return strings.Contains(text, phrase) }
-	return has("input token count") && has("exceeds the maximum") || slices.ContainsFunc([]string{
+	return r.says("input token count") && r.says("exceeds the maximum") || r.says(
 		"maximum context length", "exceeds the context window", "prompt is too long", "exceed context limit",
 		"maximum prompt length", "reduce the length of the messages", "exceeded model token limit",
 		"range of input length", "prompt too long", "prompt exceeds max length",
 		"exceeds the available context size", "greater than the context length", "context window exceeds limit",
-	}, has)
+	)
 }
 
 // impliedStatus is the status that an error inside a stream would have had. It is 0 if nothing says.
@@ -105,6 +117,7 @@ func (e *Endpoint) classify(status int, r report) *turn.Error {
 	case status/100 == 4:
 		err.Kind = turn.Invalid
 	}
+	err.BadSeal = (err.Kind == turn.Invalid || err.Kind == turn.Upstream && status == 0) && r.refusesSeal()
 	return err
 }
 
@@ -148,6 +161,14 @@ func (e *Endpoint) Scrub(text string) string {
 	const limit = 2000
 	return strings.ToValidUTF8(strings.TrimSpace(text[:min(len(text), limit)]), "")
 }
+
+// ReportsError tells an event's "error" member from the null or empty string that some servers put in every event.
+func ReportsError(v jsontext.Value) bool {
+	return v.Kind() == '{' || v.Kind() == '"' && len(v) > len(`""`)
+}
+
+// Filler reports whether an event's data is a mere word, such as a gateway's keep-alive, and no part of any JSON.
+func Filler(data []byte) bool { return !bytes.ContainsAny(data, `{}"`) }
 
 // Unreadable is the error for an event that does not decode. Skipping it could lose part of the answer.
 func Unreadable(err error) *turn.Error {

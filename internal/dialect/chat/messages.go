@@ -128,10 +128,7 @@ func (cs *calls) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 type content []turn.Part
 
 func (c *content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if kind := dec.PeekKind(); kind == '[' || kind == 'n' {
-		return jsonx.Each(dec, func() error { return c.part(dec) })
-	}
-	return c.part(dec)
+	return jsonx.OneOrEach(dec, func() error { return c.part(dec) })
 }
 
 type wirePart struct {

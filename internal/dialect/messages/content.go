@@ -205,11 +205,7 @@ func readMedia(dec *jsontext.Decoder, kind turn.PartKind) (turn.Part, error) {
 	case "url":
 		return turn.Part{Kind: kind, Media: &turn.Media{URL: s.URL, Name: b.Title}}, err
 	case "text", "content":
-		tag := "document"
-		if b.Title != "" {
-			tag += " title=" + strconv.Quote(b.Title)
-		}
-		return turn.Part{Text: turn.Tagged(tag, cmp.Or(s.Data, s.Content.text()))}, err
+		return turn.Part{Text: turn.Document(b.Title, cmp.Or(s.Data, s.Content.text()))}, err
 	}
 	return turn.Say("[An attachment was left out: it is stored with another provider.]"), err
 }
