@@ -134,7 +134,7 @@ func TestAnthropicSignatureReturnsOnlyToItsIssuer(t *testing.T) {
 	}
 }
 
-const anthropicOpening = `{"type":"message_start","message":{"id":"msg_1","type":"message","content":[],"novel":1,"usage":{"input_tokens":7}}}`
+const anthropicOpening = `{"type":"message_start","message":{"id":"msg_1","model":"m-1","type":"message","content":[],"novel":1,"usage":{"input_tokens":7}}}`
 
 func anthropicBlock(index int, block string, deltas ...string) string {
 	data := []string{fmt.Sprintf(`{"type":"content_block_start","index":%d,"content_block":%s}`, index, block)}
@@ -159,8 +159,8 @@ func TestAnthropicsOwnEventsSurvive(t *testing.T) {
 	if got := messagesBlocks(t, streamed); got != "redacted_thinking server_tool_use text" || strings.Contains(streamed.body, "secret") {
 		t.Errorf("blocks = %s in %s", got, streamed.body)
 	}
-	expect(t, streamed.json(), "0.message.novel", "1", "1.type", "novel", "@reverse.1.extra", "2", "@reverse.1.delta.stop_reason", "pause_turn")
-	expect(t, p.post(messagesPath, messagesAsk()).body, "id", "msg_1", "type", "message", "novel", "1", "extra", "2", "stop_reason", "pause_turn",
+	expect(t, streamed.json(), "0.message.novel", "1", "0.message.model", "p/m", "1.type", "novel", "@reverse.1.extra", "2", "@reverse.1.delta.stop_reason", "pause_turn")
+	expect(t, p.post(messagesPath, messagesAsk()).body, "id", "msg_1", "model", "p/m", "type", "message", "novel", "1", "extra", "2", "stop_reason", "pause_turn",
 		"content.1.input.q", "1", "content.2.text", "ab", "content.2.citations.0.url", "u", "usage.input_tokens", "7")
 }
 

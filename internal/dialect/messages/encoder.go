@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"opencodex/internal/jsonx"
 	"opencodex/internal/sse"
@@ -144,6 +145,13 @@ func member(object jsontext.Value, path string) jsontext.Value {
 	return jsontext.Value(gjson.GetBytes(object, path).Raw)
 }
 
+// renamed puts the client's name for the model in the provider's own JSON. On
+// resuming, Claude Code drops the thinking of messages that name another model.
+func (e *Encoder) renamed(object jsontext.Value, path string) jsontext.Value {
+	object, _ = sjson.SetBytes(object, path, e.model) // a constant path in a valid object
+	return object
+}
+
 // mirror passes on the provider's own event.
 func (e *Encoder) mirror(s sse.Sink, raw jsontext.Value) {
 	name := gjson.GetBytes(raw, "type").Str
@@ -152,6 +160,7 @@ func (e *Encoder) mirror(s sse.Sink, raw jsontext.Value) {
 		return
 	case name == messageStart:
 		e.started = true
+		raw = e.renamed(raw, "message.model")
 	case name == blockStart:
 		if index := gjson.GetBytes(raw, "index").Int(); index != int64(e.blocks) || e.moved != nil {
 			if e.moved == nil {

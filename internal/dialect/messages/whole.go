@@ -33,6 +33,8 @@ func (e *Encoder) Whole(reply *turn.Reply) []byte {
 		})
 		if own.message == nil {
 			e.identify(&w)
+		} else {
+			own.message = e.renamed(own.message, "model")
 		}
 		written := append(keys(member(own.last, "delta")), "content", "stop_reason", "stop_sequence", "usage", "delta")
 		var extra jsonx.Writer
