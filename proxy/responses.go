@@ -2,10 +2,12 @@ package proxy
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/gorilla/mux"
 
 	"opencodex/internal/dialect/responses"
+	"opencodex/internal/route"
 	"opencodex/internal/turn"
 )
 
@@ -18,10 +20,18 @@ func (s *server) routeResponses(router *mux.Router) {
 	router.HandleFunc("/v1/responses/compact", func(w http.ResponseWriter, r *http.Request) { s.compact(w, r, kept.of(r)) }).Methods(http.MethodPost)
 }
 
+func (s *server) reader(recall func(id string) *responses.Memory) responses.Reader {
+	cfg := s.Config()
+	return responses.Reader{Recall: recall, Limit: cfg.MaxInboundBodyBytes, Stateless: func(model string) bool {
+		to, err := route.Resolve(cfg, s.Catalog.Known, model)
+		return err == nil && !slices.ContainsFunc(to.Targets, func(t route.Target) bool { return !t.Provider.StatelessResponses })
+	}}
+}
+
 // readResponses reads a request that may go on from one of the caller's stored responses.
 func (s *server) readResponses(w http.ResponseWriter, r *http.Request, kept shelf) (*responses.Request, bool) {
 	d := responsesDialect
-	d.decode = responses.Reader{Recall: kept.recall, Limit: s.Config().MaxInboundBodyBytes}.Decode
+	d.decode = s.reader(kept.recall).Decode
 	return d.read(s, w, r)
 }
 

@@ -131,8 +131,9 @@ func (c *socket) serve(ctx context.Context, frames <-chan frame, draining <-chan
 func (c *socket) answer(ctx context.Context, f frame) error {
 	var req *responses.Request
 	if f.err == nil {
-		recall := func(string) *responses.Memory { return c.last }
-		req, f.err = responses.Reader{Recall: recall, Limit: c.server.Config().MaxInboundBodyBytes, Frames: true}.Decode(f.body)
+		reader := c.server.reader(func(string) *responses.Memory { return c.last })
+		reader.Frames = true
+		req, f.err = reader.Decode(f.body)
 	}
 	if f.err != nil {
 		c.server.Rejected(turn.Responses, turn.AsError(f.err))

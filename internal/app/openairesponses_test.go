@@ -118,11 +118,11 @@ func TestResponsesProviderKeys(t *testing.T) {
 	up := fake.Responses(t, fake.Reply{Calls: []fake.Call{{ID: "c", Name: "edit", Args: `{"input":"raw"}`}}}).Allow("reasoning_text").RequireKey("sk-from-env")
 	p := start(t, `{"providers":{"p":`+provider("azure", strings.TrimSuffix(up.URL, "/v1"), `"apiKey":"$SET_KEY"`,
 		`"statelessResponses":true`, `"supportsResponsesCustomTools":false`, `"preserveResponsesReasoningContent":true`)+`}}`)
-	got := p.post("/v1/responses", `{"model":"p/m","metadata":{},"store":true,"tools":[{"type":"custom","name":"edit"}],"input":[`+responsesUser+
+	got := p.post("/v1/responses", `{"model":"p/m","metadata":{},"conversation":"conv_1","store":true,"tools":[{"type":"custom","name":"edit"}],"input":[`+responsesUser+
 		`,{"type":"reasoning","summary":[{"type":"summary_text","text":"plan"}]},{"role":"assistant","content":"a"}]}`, "Authorization", "Bearer callers-own")
 	expect(t, got.body, "output.0.[type,input]", `["custom_tool_call","raw"]`, "[tools.0.name,tool_choice,parallel_tool_calls]", `["edit","auto",true]`)
 	sent := up.Requests()[0]
-	expect(t, string(sent.Body), "[store,metadata,tools.0.type,input.1.content.0.text]", `[false,"function","plan"]`)
+	expect(t, string(sent.Body), "[store,metadata,conversation,tools.0.type,input.1.content.0.text]", `[false,"function","plan"]`)
 	if sent.Path != "/openai/v1/responses" || sent.Header.Get("Authorization") != "" {
 		t.Errorf("%s with %v", sent.Path, sent.Header)
 	}

@@ -76,8 +76,10 @@ func Decode(body []byte) (*Request, error) { return Reader{}.Decode(body) }
 type Reader struct {
 	// Recall finds the memory that holds a response or an output item, or returns nil.
 	Recall func(id string) *Memory
-	Limit  int64 // of a body with its references filled in
-	Frames bool  // the bodies are WebSocket frames
+	// Stateless reports whether the owner has a model's "conversation" dropped. Else it is refused, as the history would be lost.
+	Stateless func(model string) bool
+	Limit     int64 // of a body with its references filled in
+	Frames    bool  // the bodies are WebSocket frames
 }
 
 // Decode reads a request, and makes it whole. Its errors are *turn.Error.
@@ -85,6 +87,9 @@ func (r Reader) Decode(body []byte) (*Request, error) {
 	wire, source, err := parse(body)
 	if err != nil {
 		return nil, err
+	}
+	if len(wire.Conversation) > 0 && wire.Conversation.Kind() != 'n' && (r.Stateless == nil || !r.Stateless(wire.Model)) {
+		return nil, turn.Errorf(turn.Invalid, `"conversation" is not supported; send the whole input, or use previous_response_id`)
 	}
 	warmUp, thread := r.Frames && wire.Generate != nil && !*wire.Generate, ""
 	if r.Frames || wire.PreviousResponseID != "" || wire.Input.value.refers {
@@ -115,8 +120,6 @@ func parse(body []byte) (*wireRequest, jsontext.Value, error) {
 		return nil, nil, turn.Errorf(turn.Invalid, "request body: %s", jsonx.Explain(err))
 	case wire.Model == "":
 		return nil, nil, turn.Errorf(turn.Invalid, `request body: "model" is missing; write it as provider/model`)
-	case len(wire.Conversation) > 0 && wire.Conversation.Kind() != 'n':
-		return nil, nil, turn.Errorf(turn.Invalid, `"conversation" is not supported; send the whole input, or use previous_response_id`)
 	}
 	return &wire, source, nil
 }
