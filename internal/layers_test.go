@@ -12,7 +12,7 @@ import (
 
 // layers lists every package, lowest layer first. A package imports lower layers only.
 var layers = [][]string{
-	{"internal/jsonx", "internal/sse", "internal/atomicfile", "internal/sandbox", "internal/git", "internal/redact", "execpolicy", "debugring"},
+	{"internal/jsonx", "internal/jsonl", "internal/sse", "internal/atomicfile", "internal/sandbox", "internal/git", "internal/redact", "execpolicy", "debugring"},
 	{"internal/turn", "internal/schema", "internal/preset", "internal/destination", "internal/access", "internal/instance"},
 	{
 		"internal/config", "internal/dialect/responses", "internal/dialect/messages", "internal/dialect/chat", "internal/upstream",

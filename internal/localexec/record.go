@@ -1,7 +1,6 @@
 package localexec
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +9,7 @@ import (
 
 	"opencodex/debugring"
 	"opencodex/execpolicy"
+	"opencodex/internal/jsonl"
 	"opencodex/internal/jsonx"
 	"opencodex/internal/redact"
 )
@@ -73,24 +73,16 @@ type recordFile struct {
 	home string
 }
 
-// append opens the file each time, so that its owner may move or delete it.
 func (l *recordFile) append(r *Record) error {
 	line := append(jsonx.Marshal(r), '\n')
 	path := filepath.Join(l.home, RecordFile)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := os.MkdirAll(l.home, 0o700); err != nil {
-		return err
-	}
 	if info, err := os.Stat(path); err == nil && info.Size()+int64(len(line)) > maxRecordFile {
 		if err := os.Rename(path, path+".1"); err != nil {
 			return err
 		}
 	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(line)
-	return errors.Join(err, f.Close())
+	_, err := jsonl.Append(path, line)
+	return err
 }
