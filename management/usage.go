@@ -1,3 +1,58 @@
 package management
 
-func (s *server) routeUsage(route func(method, path string, h handler)) {}
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"opencodex/internal/jsonx"
+	"opencodex/internal/usage"
+)
+
+func (s *server) routeUsage(route func(method, path string, h handler)) {
+	if s.Ledger != nil {
+		route(http.MethodGet, "/api/usage", s.reportUsage)
+		route(http.MethodGet, "/api/logs", s.listTurns)
+	}
+}
+
+func turnFilter(query url.Values) usage.Filter {
+	return usage.Filter{Provider: query.Get("provider"), Model: query.Get("model"), Conversation: query.Get("conversationId")}
+}
+
+func (s *server) reportUsage(w http.ResponseWriter, r *http.Request) error {
+	query := r.URL.Query()
+	days, ok := usage.ParseRange(query.Get("range"))
+	if !ok {
+		return errorf(http.StatusBadRequest, "range must be %s", usage.Ranges)
+	}
+	report, err := s.Ledger.Report(r.Context(), days, turnFilter(query))
+	if err == nil {
+		jsonx.Write(w, http.StatusOK, report)
+	}
+	return err
+}
+
+func (s *server) listTurns(w http.ResponseWriter, r *http.Request) error {
+	query := r.URL.Query()
+	search := usage.Search{Filter: turnFilter(query), Cursor: query.Get("cursor"), Limit: usage.Window}
+	count := func(key string, n *int) (err error) {
+		if *n, err = strconv.Atoi(cmp.Or(query.Get(key), strconv.Itoa(*n))); err != nil || *n < 0 {
+			return errorf(http.StatusBadRequest, "%s must be a whole number, 0 or more", key)
+		}
+		return nil
+	}
+	if err := cmp.Or(count("limit", &search.Limit), count("offset", &search.Offset)); err != nil {
+		return err
+	}
+	var ok bool
+	if search.MinStatus, search.MaxStatus, ok = usage.ParseStatus(query.Get("status")); !ok {
+		return errorf(http.StatusBadRequest, "status must be %s", usage.Statuses)
+	}
+	logs, err := s.Ledger.Logs(r.Context(), search)
+	if err == nil {
+		jsonx.Write(w, http.StatusOK, logs)
+	}
+	return err
+}

@@ -13,6 +13,7 @@ import (
 	"opencodex/internal/config"
 	"opencodex/internal/turn"
 	"opencodex/internal/upstream"
+	"opencodex/internal/usage"
 	"opencodex/management"
 )
 
@@ -32,6 +33,7 @@ type App struct {
 	Store   *config.Store
 	Catalog *catalog.Catalog
 	Relay   turn.Streamer
+	Ledger  *usage.Ledger
 
 	opts     Options
 	outbound Outbound
@@ -78,5 +80,8 @@ func (a *App) RoundTrip(r *http.Request) (*http.Response, error) {
 	return answer.Result(), nil
 }
 
-// Close releases what the App holds.
-func (a *App) Close() { a.outbound.CloseIdleConnections() }
+// Close writes the last rows of the ledger, and releases what the App holds.
+func (a *App) Close() {
+	a.Ledger.Close()
+	a.outbound.CloseIdleConnections()
+}

@@ -2,6 +2,7 @@ package app
 
 import (
 	"net/http"
+	"time"
 
 	"opencodex/debugring"
 	"opencodex/internal/catalog"
@@ -22,7 +23,11 @@ func (a *App) assemble() {
 	}
 	wires := &wires{outbound: a.outbound, ring: ring, credentials: credentials, log: log, gate: a.openGate(a.Home, ring, a.token)}
 	a.Catalog = catalog.New(wires.discover)
-	ended := func(rec *relay.Record) { logTurn(log, rec) }
+	a.Ledger = a.openLedger()
+	ended := func(rec *relay.Record) {
+		a.Ledger.Record(rowOf(rec))
+		logTurn(log, rec)
+	}
 	a.Relay = &relay.Relay{
 		Config: a.Store.Snapshot, Known: a.Catalog.Known, Credentials: credentials, Adapter: wires.streamer, Ring: ring, Ended: ended,
 		Rotated: func(provider, key string) {
@@ -35,10 +40,11 @@ func (a *App) assemble() {
 	routes := http.NewServeMux()
 	routes.Handle("/api/", management.New(management.Options{
 		Store: a.Store, Ring: ring, Token: a.token, LoopbackBind: a.loopback, Catalog: a.Catalog, Discover: wires.discover, Stop: a.stop,
+		Ledger: a.Ledger,
 	}))
 	routes.Handle("/", proxy.New(proxy.Options{
 		Config: a.Store.Snapshot, Relay: a.Relay, Catalog: a.Catalog, LoopbackBind: a.loopback, Getenv: a.opts.Getenv, AdminToken: a.token.Secret(),
-		Rejected: func(d turn.Dialect, err *turn.Error) { logTurn(log, &relay.Record{Dialect: d, Err: err}) },
+		Rejected: func(d turn.Dialect, err *turn.Error) { ended(&relay.Record{Dialect: d, Started: time.Now(), Err: err}) },
 	}))
 	a.handler = routes
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"opencodex/internal/instance"
@@ -113,7 +114,12 @@ func (s *Server) Serve(ctx context.Context) error {
 	routes := http.NewServeMux()
 	routes.Handle("GET /healthz", s.health("ok"))
 	routes.Handle("GET /readyz", s.health("ready"))
-	routes.Handle("/", s.handler)
+	var serving atomic.Int64
+	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		serving.Add(1)
+		defer serving.Add(-1)
+		s.handler.ServeHTTP(w, r)
+	})
 	base, sockets := proxy.WithSockets(turns)
 	server := &http.Server{
 		Handler:           routes,
@@ -143,5 +149,11 @@ func (s *Server) Serve(ctx context.Context) error {
 	if err := server.Shutdown(deadline); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
+	// What is left is stuck on a client that does not read. Hanging up ends those turns, which then record themselves.
+	defer func() {
+		for until := time.Now().Add(time.Second); serving.Load() > 0 && time.Now().Before(until); {
+			time.Sleep(5 * time.Millisecond)
+		}
+	}()
 	return server.Close()
 }

@@ -1,5 +1,191 @@
-// Package usage is the ledger of turns.
+// Package usage keeps the ledger of turns, and sums it up.
+//
+// The file is the truth, and other processes may append to it. Recording a row
+// never waits for the disk. A query sees each row that was recorded before it
+// exactly once: those in the file, and those that still wait for a disk that
+// refuses them. Nothing is read until the first query, and nothing is written
+// until the first row. No row holds any text of a turn.
 package usage
 
-// A Ledger records turns.
-type Ledger struct{}
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/rs/zerolog"
+
+	"opencodex/internal/jsonl"
+	"opencodex/internal/jsonx"
+)
+
+// File is the name of the ledger in the home folder.
+const File = "usage.jsonl"
+
+const (
+	maxQueue = 8 << 20 // about 15,000 rows
+	lockWait = 5 * time.Second
+)
+
+// Options are what a Ledger needs. The functions are asked anew at each use.
+type Options struct {
+	Home     string
+	MaxBytes func() int64 // 0 for no limit
+	Prices   Prices       // for rows that hold no cost
+	Now      func() time.Time
+	Log      zerolog.Logger
+}
+
+// A Ledger is safe for concurrent use. Its locks are taken in the order of its fields.
+type Ledger struct {
+	opts Options
+	path string
+
+	summing sync.Mutex
+	totals  *totals // nil until the first report
+
+	writing sync.Mutex
+	failing bool // and that has been logged
+
+	mu       sync.Mutex
+	queue    []byte // lines that are not in the file yet
+	dropping bool   // and that has been logged
+	due      bool   // a writer has been started that has not yet looked at the queue
+	closed   bool
+	writers  sync.WaitGroup
+}
+
+// New returns a ledger, whose days are those of the zone of opts.Now. The caller closes it.
+func New(opts Options) *Ledger { return &Ledger{opts: opts, path: filepath.Join(opts.Home, File)} }
+
+// Record queues a row. It drops the row if the queue is full, which takes a disk that has stalled or failed.
+func (l *Ledger) Record(r *Row) {
+	line := append(jsonx.Marshal(r), '\n')
+	l.mu.Lock()
+	full := len(l.queue)+len(line) > maxQueue
+	warn, late := full && !l.dropping, l.closed
+	if l.dropping = l.dropping || full; !full {
+		l.queue = append(l.queue, line...)
+	}
+	if !l.due && !late {
+		l.due = true
+		l.writers.Go(l.flush)
+	}
+	l.mu.Unlock()
+	if warn {
+		l.opts.Log.Warn().Str("file", l.path).Msg("too many rows wait for the usage ledger; turns go unrecorded until it can be written")
+	}
+	if late {
+		l.flush()
+	}
+}
+
+// Close writes what is queued. A row that comes later is written by its caller.
+func (l *Ledger) Close() {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	l.writers.Wait()
+	l.flush()
+}
+
+func (l *Ledger) flush() {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	l.writeQueue()
+}
+
+// writeQueue returns the lines that it could not write. The caller holds l.writing.
+func (l *Ledger) writeQueue() []byte {
+	l.mu.Lock()
+	lines := l.queue
+	l.due = false
+	l.mu.Unlock()
+	if len(lines) == 0 {
+		return nil
+	}
+	n, err := l.write(lines)
+	if err != nil && !l.failing {
+		l.opts.Log.Warn().Err(err).Msg("cannot write the usage ledger; turns go on; check the permissions and free space of opencodex's home folder")
+	}
+	l.failing = err != nil
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.queue = l.queue[n:]; len(l.queue) == 0 {
+		l.queue, l.dropping = nil, false
+	}
+	return lines[n:]
+}
+
+// write appends, and then holds the file to its limit. Trimming replaces the
+// file, so with a limit all writers take a lock.
+func (l *Ledger) write(lines []byte) (int, error) {
+	limit := l.opts.MaxBytes()
+	if limit <= 0 {
+		return jsonl.Append(l.path, lines)
+	}
+	if err := os.MkdirAll(l.opts.Home, 0o700); err != nil {
+		return 0, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	lock := flock.New(l.path + ".lock")
+	defer lock.Close()
+	_, unlocked := lock.TryLockContext(ctx, 5*time.Millisecond)
+	n, err := jsonl.Append(l.path, lines)
+	if err != nil || unlocked != nil {
+		return n, errors.Join(err, unlocked)
+	}
+	info, err := os.Stat(l.path)
+	if err == nil && info.Size() > limit {
+		err = jsonl.Trim(l.path, limit-limit/4) // with room, so that the copying is rare
+	}
+	return n, err
+}
+
+// A view is the ledger at one moment: the file up to size, and then the lines that it has refused.
+type view struct {
+	file    io.ReaderAt
+	info    fs.FileInfo // nil if there is no file
+	size    int64
+	waiting *bytes.Reader
+	close   func() error
+}
+
+func (l *Ledger) view() (*view, error) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	v := &view{file: bytes.NewReader(nil), waiting: bytes.NewReader(l.writeQueue()), close: func() error { return nil }}
+	f, err := os.Open(l.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return v, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if v.info, err = f.Stat(); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	v.file, v.size, v.close = f, v.info.Size(), f.Close
+	return v, nil
+}
+
+// each visits the lines from an offset of the file on, and then the waiting ones.
+func (v *view) each(ctx context.Context, from int64, visit func(line jsonl.Line, inFile bool)) error {
+	for line, err := range jsonl.Lines(v.file, from, v.size) {
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		visit(line, true)
+	}
+	for line := range jsonl.Lines(v.waiting, 0, v.waiting.Size()) {
+		visit(line, false)
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"opencodex/internal/usage"
+)
+
+func usageCommands() []*cobra.Command { return []*cobra.Command{logsCommand(), usageCommand()} }
+
+// filterFlags adds the flags that pick turns, and returns a function that reads them as a query.
+func filterFlags(cmd *cobra.Command) func() url.Values {
+	provider := cmd.Flags().String("provider", "", "only this provider's turns")
+	model := cmd.Flags().String("model", "", "only this model's turns")
+	conversation := cmd.Flags().String("conversation", "", "only the turns with this conversationId")
+	return func() url.Values {
+		return url.Values{"provider": {*provider}, "model": {*model}, "conversationId": {*conversation}}
+	}
+}
+
+func logsCommand() *cobra.Command {
+	cmd := withJSON(&cobra.Command{
+		Use: "logs", Short: "List the running proxy's latest turns", Args: takes(0, 0),
+		Example: "  opencodex logs --limit 10\n  opencodex logs --provider deepseek --status 5xx --json",
+	})
+	filter := filterFlags(cmd)
+	limit := cmd.Flags().Uint("limit", 50, fmt.Sprintf("how many turns, at most %d", usage.Window))
+	status := cmd.Flags().String("status", "", "only this status, such as 429 or 5xx")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if _, _, ok := usage.ParseStatus(*status); !ok {
+			return usageErrorf(cmd, "--status must be %s", usage.Statuses)
+		}
+		query := filter()
+		query.Set("limit", fmt.Sprint(min(*limit, usage.Window)))
+		query.Set("status", *status)
+		logs, err := request[usage.Logs](cmd.Context(), true, http.MethodGet, "/api/logs?"+query.Encode(), nil)
+		if err == nil {
+			report(cmd, logs, func() { printTurns(cmd, logs.Rows) })
+		}
+		return err
+	}
+	return cmd
+}
+
+func printTurns(cmd *cobra.Command, turns []*usage.Row) {
+	if len(turns) == 0 {
+		say(cmd, "No turns.")
+		return
+	}
+	millis := func(ms *float64) string {
+		if ms == nil {
+			return "-"
+		}
+		return (time.Duration(*ms) * time.Millisecond).String()
+	}
+	rows := [][]string{{"TIME", "STATUS", "MODEL", "ATTEMPTS", "FIRST OUTPUT", "DURATION", "INPUT", "CACHED", "OUTPUT", "COST"}}
+	for _, r := range turns {
+		model := r.Provider + "/" + r.Model
+		if r.Provider == usage.Unknown && r.RequestedModel != "" {
+			model = r.RequestedModel
+		}
+		rows = append(rows, append([]string{
+			time.UnixMilli(r.Timestamp).Format(time.DateTime), strconv.Itoa(r.Status), model,
+			strconv.Itoa(len(r.Attempts)), millis(r.FirstOutputMs), millis(&r.DurationMs),
+		}, tokenCells(r.Usage, r.Cost)...))
+	}
+	table(cmd, rows...)
+}
+
+func tokenCells(t usage.Tokens, cost *float64) []string {
+	dollars := "-"
+	if cost != nil {
+		dollars = fmt.Sprintf("$%.4f", *cost)
+	}
+	return []string{fmt.Sprint(t.Input), fmt.Sprint(t.CacheRead), fmt.Sprint(t.Output), dollars}
+}
+
+func usageCommand() *cobra.Command {
+	cmd := withJSON(&cobra.Command{
+		Use: "usage", Short: "Show tokens and cost by day and model", Args: takes(0, 0),
+		Example: "  opencodex usage --range today\n  opencodex usage --range all --provider deepseek --json",
+	})
+	filter := filterFlags(cmd)
+	days := cmd.Flags().String("range", "30d", usage.Ranges)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if _, ok := usage.ParseRange(*days); !ok {
+			return usageErrorf(cmd, "--range must be %s", usage.Ranges)
+		}
+		query := filter()
+		query.Set("range", *days)
+		sums, err := request[usage.Report](cmd.Context(), false, http.MethodGet, "/api/usage?"+query.Encode(), nil)
+		if err != nil {
+			return err
+		}
+		report(cmd, sums, func() { printUsage(cmd, &sums) })
+		if sums.Skipped > 0 {
+			cmd.PrintErrln(printable(fmt.Sprintf("opencodex: left out %d unreadable line(s) of %s; mend or delete them. The first is %s",
+				sums.Skipped, usage.File, sums.FirstSkipped)))
+		}
+		return nil
+	}
+	return cmd
+}
+
+func printUsage(cmd *cobra.Command, sums *usage.Report) {
+	if sums.Summary.Requests == 0 {
+		say(cmd, "No turns in this range (%s).", sums.Range)
+		return
+	}
+	head := func(name string) [][]string {
+		return [][]string{{name, "REQUESTS", "FAILED", "INPUT", "CACHED", "OUTPUT", "COST"}}
+	}
+	row := func(name string, c usage.Counts) []string {
+		return append([]string{name, fmt.Sprint(c.Requests), fmt.Sprint(c.Failed)}, tokenCells(c.Tokens, c.Cost)...)
+	}
+	days, models := head("DAY"), head("MODEL")
+	for _, day := range sums.Days {
+		if day.Unpriced > 0 && *day.Cost == 0 {
+			day.Cost = nil
+		}
+		if day.Requests > 0 {
+			days = append(days, row(day.Date, day.Counts))
+		}
+	}
+	for _, share := range sums.Models {
+		models = append(models, row(share.Provider+"/"+share.Model, share.Counts))
+	}
+	table(cmd, days...)
+	say(cmd, "")
+	table(cmd, append(models, row("Total ("+sums.Range+")", sums.Summary))...)
+	if sums.Summary.Unpriced > 0 {
+		say(cmd, "\nThe cost leaves out %d request(s) whose model has no price; add it to the provider's modelCosts.", sums.Summary.Unpriced)
+	}
+}

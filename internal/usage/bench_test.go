@@ -1,0 +1,66 @@
+package usage
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"opencodex/internal/jsonx"
+)
+
+func liveHeap() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // pools take two
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
+}
+
+func fullRow(i int, model string) *Row {
+	return &Row{
+		RequestID: fmt.Sprintf("ocx-%032x", i), Timestamp: now.UnixMilli() - int64(1e6-i)*365*secondsADay/1000,
+		Provider: "p", Model: model, RequestedModel: "p/" + model, ResolvedModel: model, InboundProtocol: "responses",
+		ConversationID: fmt.Sprintf("%036x", i/50), Status: 200, DurationMs: 4200, FirstOutputMs: new(640.0), UsageStatus: "reported",
+		Usage: Tokens{Input: 52000, Output: 400, Cached: 48000, CacheRead: 48000}, TotalTokens: 52400, Cost: new(0.00624),
+		Attempts: []Attempt{{Ordinal: 1, Provider: "p", Model: model, Adapter: "openai-chat", Status: 200, DurationMs: 4200, SendCount: 1}},
+	}
+}
+
+// BenchmarkMillionRows spreads them over a year. A query includes writing its JSON.
+func BenchmarkMillionRows(b *testing.B) {
+	for _, models := range []int{20, 1e6} {
+		b.Run(fmt.Sprint("models=", models), func(b *testing.B) {
+			r := open(b, b.TempDir())
+			var batch strings.Builder
+			for i := range int(1e6) {
+				if batch.WriteString(line(fullRow(i, fmt.Sprint("model-", i%models)))); i%1000 == 999 {
+					r.add(batch.String())
+					batch.Reset()
+				}
+			}
+			heap, began := liveHeap(), time.Now()
+			rows := r.report("all", Filter{}).Summary.Requests
+			load := time.Since(began)
+			if heap = liveHeap() - heap; rows != 1e6 {
+				b.Fatalf("%d rows were summed", rows)
+			}
+			query := func(name string, run func() []byte) {
+				b.Run(name, func(b *testing.B) {
+					for b.Loop() {
+						run()
+					}
+					b.ReportMetric(load.Seconds(), "load-s")
+					b.ReportMetric(heap/1e6, "heap-MB")
+				})
+			}
+			query("30d", func() []byte { return jsonx.Marshal(r.report("30d", Filter{})) })
+			query("all", func() []byte { return jsonx.Marshal(r.report("all", Filter{})) })
+			query("conversation", func() []byte {
+				return jsonx.Marshal(r.report("all", Filter{Conversation: fullRow(5e5, "").ConversationID}))
+			})
+			query("logs", func() []byte { return jsonx.Marshal(r.logs(Search{Limit: Window})) })
+		})
+	}
+}

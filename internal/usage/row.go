@@ -1,0 +1,147 @@
+package usage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"opencodex/internal/jsonl"
+	"opencodex/internal/jsonx"
+)
+
+// Unknown is the provider and model of a turn that reached none.
+const Unknown = "unknown"
+
+// A row past these bounds is damaged. They keep every sum finite, and the days few.
+const (
+	MaxTokens = 1 << 40
+	maxCost   = 1e12
+	year2000  = 946684800000
+	year2100  = 4102444800000
+	maxName   = 256
+)
+
+// A Row is one line of File. Keys may be added, but never change.
+type Row struct {
+	RequestID       string    `json:"requestId"`
+	Timestamp       int64     `json:"timestamp"` // of the turn's start, in Unix milliseconds
+	Provider        string    `json:"provider"`
+	Model           string    `json:"model"`
+	RequestedModel  string    `json:"requestedModel,omitzero"`
+	ResolvedModel   string    `json:"resolvedModel,omitzero"`
+	InboundProtocol string    `json:"inboundProtocol,omitzero"`
+	ConversationID  string    `json:"conversationId,omitzero"`
+	Status          int       `json:"status"`
+	ErrorCode       string    `json:"errorCode,omitzero"`
+	DurationMs      float64   `json:"durationMs"`
+	FirstOutputMs   *float64  `json:"firstOutputMs,omitzero"`
+	UsageStatus     string    `json:"usageStatus"`
+	Usage           Tokens    `json:"usage,omitzero"`
+	TotalTokens     int64     `json:"totalTokens,omitzero"`
+	Cost            *float64  `json:"estimatedCostUsd,omitzero"`
+	Attempts        []Attempt `json:"attempts"`
+}
+
+// Tokens are a turn's counts. Input includes the cached ones, and Output the reasoning.
+type Tokens struct {
+	Input      int64 `json:"inputTokens"`
+	Output     int64 `json:"outputTokens"`
+	Cached     int64 `json:"cachedInputTokens"` // the older name of CacheRead
+	CacheRead  int64 `json:"cacheReadInputTokens"`
+	CacheWrite int64 `json:"cacheCreationInputTokens"`
+	Reasoning  int64 `json:"reasoningOutputTokens"`
+}
+
+// An Attempt is one call to a provider.
+type Attempt struct {
+	Ordinal    int     `json:"ordinal"`
+	Provider   string  `json:"provider"`
+	Model      string  `json:"model"`
+	Adapter    string  `json:"adapter"`
+	Status     int     `json:"status"`
+	DurationMs float64 `json:"durationMs"`
+	SendCount  int     `json:"sendCount"`
+}
+
+// A Price is in US dollars per million tokens.
+type Price struct{ Input, Output, CacheRead, CacheWrite float64 }
+
+// Prices looks up a model's price.
+type Prices func(provider, model string) (Price, bool)
+
+// Cost prices tokens, or returns nil if the model has no usable price.
+func (p Prices) Cost(provider, model string, t Tokens) *float64 {
+	price, ok := p(provider, model)
+	cost := (float64(t.uncached())*price.Input + float64(t.Output)*price.Output +
+		float64(t.CacheRead)*price.CacheRead + float64(t.CacheWrite)*price.CacheWrite) / 1e6
+	if !ok || !plausible(cost) {
+		return nil
+	}
+	return &cost
+}
+
+func plausible(cost float64) bool { return cost >= 0 && cost <= maxCost }
+
+func (t *Tokens) uncached() int64 { return max(0, t.Input-t.CacheRead-t.CacheWrite) }
+
+func (t *Tokens) add(u Tokens) {
+	t.Input += u.Input
+	t.Output += u.Output
+	t.Cached += u.Cached
+	t.CacheRead += u.CacheRead
+	t.CacheWrite += u.CacheWrite
+	t.Reasoning += u.Reasoning
+}
+
+// parse reads a line. A blank one gives neither a row nor an error.
+func parse(line jsonl.Line) (*Row, error) {
+	if line.TooLong {
+		return nil, fmt.Errorf("longer than %d MiB", jsonl.MaxLine>>20)
+	}
+	if len(line.Text) == 0 {
+		return nil, nil
+	}
+	r := new(Row)
+	if err := jsonx.Decode(line.Text, r); err != nil {
+		return nil, errors.New(jsonx.Explain(err))
+	}
+	u := &r.Usage
+	u.CacheRead = cmp.Or(u.CacheRead, u.Cached)
+	u.Cached = u.CacheRead
+	r.TotalTokens = cmp.Or(r.TotalTokens, u.Input+u.Output)
+	r.Provider, r.Model = name(r.Provider), name(r.Model)
+	switch {
+	case r.Timestamp < year2000 || r.Timestamp >= year2100:
+		return nil, errors.New("timestamp must be Unix milliseconds, in the years 2000 to 2099")
+	case min(u.Input, u.Output, u.CacheRead, u.CacheWrite, u.Reasoning, r.TotalTokens) < 0,
+		max(u.Input, u.Output, u.CacheRead, u.CacheWrite, u.Reasoning, r.TotalTokens/2) > MaxTokens:
+		return nil, errors.New("a token count is negative or too large")
+	case r.Cost != nil && !plausible(*r.Cost):
+		return nil, errors.New("estimatedCostUsd is negative or too large")
+	}
+	return r, nil
+}
+
+func name(s string) string {
+	if len(s) > maxName {
+		s = fmt.Sprintf("%.*s", maxName, s)
+	}
+	return cmp.Or(strings.TrimSpace(s), Unknown)
+}
+
+// A Filter picks turns. An empty field picks all.
+type Filter struct {
+	Provider     string
+	Model        string // with or without "provider/"
+	Conversation string // with its subagents, whose ids add "/" and their own
+}
+
+func belongs(r *Row, conversation string) bool {
+	rest, ok := strings.CutPrefix(r.ConversationID, conversation)
+	return conversation == "" || ok && (rest == "" || rest[0] == '/')
+}
+
+func (f Filter) picks(provider, model string) bool {
+	return (f.Provider == "" || f.Provider == provider) && (f.Model == "" || f.Model == model || f.Model == provider+"/"+model)
+}
