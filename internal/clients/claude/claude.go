@@ -1,0 +1,96 @@
+// Package claude points Claude Code at the proxy for one run, by its environment. It writes no file.
+package claude
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"opencodex/internal/config"
+	"opencodex/internal/jsonx"
+)
+
+// A Launch is one run of Claude Code against a proxy.
+type Launch struct {
+	URL      string // without /v1
+	Key      string // a data-plane key, if the proxy asks for one
+	Model    string // gives way to --model
+	Window   int    // of the model that will run; without it Claude Code assumes a million tokens
+	LoggedIn bool
+	Config   config.ClaudeCode
+}
+
+// Environ returns the environment for claude, given the one that it should inherit. The user's
+// variables win, except those that say where requests go and with which credential.
+func (l Launch) Environ(inherited []string) []string {
+	tiers := l.Config.TierModels
+	small := cmp.Or(tiers["haiku"], l.Config.SmallFastModel)
+	if small == "" && !strings.Contains(l.Model, "claude-") { // beside a Claude model, its own small one is there
+		small = l.Model
+	}
+	defaults := map[string]string{
+		"CLAUDE_CODE_ENABLE_GATEWAY_MODEL_DISCOVERY": "1",
+		"CLAUDE_CODE_MAX_CONTEXT_TOKENS":             positive(l.Window),
+		"CLAUDE_CODE_AUTO_COMPACT_WINDOW":            positive(l.Config.AutoCompactWindow),
+		"ANTHROPIC_MODEL":                            l.Model,
+		"ANTHROPIC_SMALL_FAST_MODEL":                 small,
+		"ANTHROPIC_DEFAULT_HAIKU_MODEL":              small,
+		"ANTHROPIC_DEFAULT_SONNET_MODEL":             tiers["sonnet"],
+		"ANTHROPIC_DEFAULT_OPUS_MODEL":               tiers["opus"],
+		"ANTHROPIC_DEFAULT_FABLE_MODEL":              tiers["fable"],
+	}
+	ours := map[string]string{
+		"ANTHROPIC_BASE_URL": l.URL, "ANTHROPIC_AUTH_TOKEN": "", "ANTHROPIC_API_KEY": "",
+		"CLAUDE_CODE_USE_BEDROCK": "", "CLAUDE_CODE_USE_VERTEX": "", "CLAUDE_CODE_USE_FOUNDRY": "",
+	}
+	if l.Key != "" || !l.LoggedIn || l.Config.AuthMode != "subscription" {
+		ours["ANTHROPIC_AUTH_TOKEN"], ours["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = cmp.Or(l.Key, "opencodex-proxy"), "1"
+	}
+	var env []string
+	for _, entry := range inherited {
+		name, value, _ := strings.Cut(entry, "=")
+		if _, taken := ours[name]; !taken && (value != "" || defaults[name] == "") {
+			env = append(env, entry)
+			delete(defaults, name)
+		}
+	}
+	maps.Copy(ours, defaults)
+	for _, name := range slices.Sorted(maps.Keys(ours)) {
+		if ours[name] != "" {
+			env = append(env, name+"="+ours[name])
+		}
+	}
+	return env
+}
+
+func positive(n int) string {
+	if n <= 0 {
+		return ""
+	}
+	return strconv.Itoa(n)
+}
+
+// State is what Claude Code's own files say.
+type State struct {
+	Model   string    `json:"model"` // the one last picked
+	Account *struct{} `json:"oauthAccount"`
+}
+
+// Inspect reads Claude Code's files. One that is missing or broken says nothing.
+func Inspect(getenv func(string) string) State {
+	read := func(path ...string) (s State) {
+		if data, err := os.ReadFile(filepath.Join(path...)); err == nil {
+			_ = jsonx.Decode(data, &s)
+		}
+		return s
+	}
+	dir, user := getenv("CLAUDE_CONFIG_DIR"), cmp.Or(getenv("HOME"), getenv("USERPROFILE"))
+	return State{
+		Model:   read(cmp.Or(dir, filepath.Join(user, ".claude")), "settings.json").Model,
+		Account: read(cmp.Or(dir, user), ".claude.json").Account,
+	}
+}

@@ -1,0 +1,40 @@
+package codex
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Launch is one run of Codex against a proxy. It needs no file of Codex's, and overrides any wiring.
+type Launch struct {
+	Proxy   Proxy
+	Key     string // the value for Proxy.KeyVariable
+	Login   Login
+	Catalog string // the path of a saved Catalog, if any
+	Model   string // if any; it beats config.toml, and gives way to the arguments
+}
+
+// Args returns the arguments for codex: our settings, then the user's arguments unchanged.
+func (l Launch) Args(user []string) (args []string) {
+	settings := pointers(l.Proxy, l.Login, l.Catalog)
+	if !slices.ContainsFunc(settings, func(s setting) bool { return s.key == keyProvider }) {
+		settings = append(settings, setting{keyProvider, quote("openai")})
+	}
+	if l.Model != "" {
+		settings = append(settings, setting{"model", quote(l.Model)})
+	}
+	for _, s := range settings {
+		args = append(args, "-c", s.key+"="+s.value)
+	}
+	return append(args, user...)
+}
+
+// Environ returns the environment for codex, given the one that it should inherit.
+func (l Launch) Environ(inherited []string) []string {
+	if l.Proxy.KeyVariable == "" {
+		return inherited
+	}
+	prefix := l.Proxy.KeyVariable + "="
+	others := slices.DeleteFunc(slices.Clone(inherited), func(entry string) bool { return strings.HasPrefix(entry, prefix) })
+	return append(others, prefix+l.Key)
+}
