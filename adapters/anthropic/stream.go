@@ -269,6 +269,9 @@ func (d *decoder) End(out []turn.Event) ([]turn.Event, error) {
 		end.Reason = turn.Filtered
 	}
 	for _, index := range slices.Sorted(maps.Keys(d.open)) {
+		if b := d.open[index]; d.reason == "" && b.Type == "tool_use" && len(b.pieces) == 0 {
+			return out, turn.Errorf(turn.Broken, "the provider ended its answer before the arguments of a tool call")
+		}
 		out = d.stop(out, index)
 	}
 	out, err := d.release(out, end.Reason != turn.Done)

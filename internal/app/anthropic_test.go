@@ -169,14 +169,17 @@ func TestAnthropicStreamFaults(t *testing.T) {
 	call := func(deltas ...string) string {
 		return anthropicBlock(0, `{"type":"tool_use","id":"a","name":"f","input":{}}`, deltas...)
 	}
+	unstopped := events(`{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"a","name":"f","input":{}}}`)
 	half := call(`{"type":"input_json_delta","partial_json":"{\"a\":"}`)
 	for raw, want := range map[string][]string{
 		opening + events(`{"type":"error","error":{"type":"overloaded_error","message":"busy"}}`): {"error.type", "overloaded_error"},
 		opening + call(): {"error.type", "api_error"},
-		opening + half + anthropicEnding("tool_use"):     {"error.type", "api_error"},
-		opening + half + anthropicEnding("max_tokens"):   {"#.type", `["message_start","message_delta","message_stop"]`},
-		opening + call() + anthropicEnding("max_tokens"): {"#", "3", "1.delta.stop_reason", "max_tokens"},
-		opening + call() + anthropicEnding("end_turn"):   {"2.delta.partial_json", "{}", "4.delta.stop_reason", "tool_use"},
+		opening + unstopped + events(`{"type":"message_stop"}`): {"error.type", "api_error"},
+		opening + unstopped + anthropicEnding("tool_use"):       {"2.delta.partial_json", "{}"},
+		opening + half + anthropicEnding("tool_use"):            {"error.type", "api_error"},
+		opening + half + anthropicEnding("max_tokens"):          {"#.type", `["message_start","message_delta","message_stop"]`},
+		opening + call() + anthropicEnding("max_tokens"):        {"#", "3", "1.delta.stop_reason", "max_tokens"},
+		opening + call() + anthropicEnding("end_turn"):          {"2.delta.partial_json", "{}", "4.delta.stop_reason", "tool_use"},
 		events(`{"type":"message","content":[{"type":"tool_use","id":"a","name":"f","input":{"x":1}}],"stop_reason":"tool_use"}`): {"2.delta.partial_json", `{"x":1}`},
 	} {
 		expect(t, anthropicStart(t, fake.Anthropic(t, fake.Reply{Raw: raw})).post(messagesPath, messagesAsk(`"stream":true`)).json(), want...)
