@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strings"
 
 	"github.com/gorilla/mux"
 
@@ -26,7 +27,7 @@ import (
 
 const maxBodyBytes = 4 << 20
 
-// Options are what the API works on. Only Store is required.
+// Options are what the API works on. Store is required, and the others by the routes that use them.
 type Options struct {
 	Store        *config.Store
 	Ring         *debugring.Ring
@@ -54,6 +55,21 @@ func New(opts Options) http.Handler {
 	route(http.MethodGet, "/api/providers", s.listProviders)
 	route(http.MethodPost, "/api/providers", s.saveProvider)
 	route(http.MethodDelete, "/api/providers", s.deleteProvider)
+	route(http.MethodPatch, "/api/providers", s.patchProvider)
+	route(http.MethodPut, "/api/providers", s.editProviders)
+	route(http.MethodPost, "/api/providers/test", s.testProvider)
+	route(http.MethodGet, "/api/providers/keys", s.listKeys)
+	route(http.MethodPost, "/api/providers/keys", s.addKey)
+	route(http.MethodDelete, "/api/providers/keys", s.deleteKey)
+	route(http.MethodPut, "/api/providers/keys/active", s.activateKey)
+	route(http.MethodGet, "/api/combos", s.listCombos)
+	route(http.MethodPut, "/api/combos", s.saveCombo)
+	route(http.MethodDelete, "/api/combos", s.deleteCombo)
+	route(http.MethodGet, "/api/models", s.listModels)
+	route(http.MethodGet, "/api/presets", listPresets)
+	route(http.MethodGet, "/api/config", s.showConfig)
+	route(http.MethodPost, "/api/config/reload", s.reloadConfig)
+	route(http.MethodPost, "/api/stop", s.stop)
 	route(http.MethodGet, "/api/debug", s.debugState)
 	route(http.MethodPut, "/api/debug", s.setDebug)
 	route(http.MethodGet, "/api/debug/logs", s.debugLogs)
@@ -82,6 +98,13 @@ func (s *server) admit(w http.ResponseWriter, r *http.Request) error {
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
 	s.routes.ServeHTTP(w, r)
+	return nil
+}
+
+// stop can answer after it has called Stop, since the drain waits for this request too.
+func (s *server) stop(w http.ResponseWriter, _ *http.Request) error {
+	s.Stop()
+	jsonx.Write(w, http.StatusOK, map[string]bool{"success": true})
 	return nil
 }
 
@@ -115,6 +138,22 @@ func readBool(body *config.Document, key string) (*bool, error) {
 		return nil, errorf(http.StatusBadRequest, "%s must be true or false, without quotes", key)
 	}
 	return value, nil
+}
+
+// readText returns the string under key, which must be there and not be blank.
+func readText(body *config.Document, key string) (string, error) {
+	if text := body.Text(key); text != "" {
+		return text, nil
+	}
+	return "", errorf(http.StatusBadRequest, "%s must be a string that is not empty", key)
+}
+
+// required returns a parameter of the query that must be there.
+func required(r *http.Request, key string) (string, error) {
+	if text := strings.TrimSpace(r.URL.Query().Get(key)); text != "" {
+		return text, nil
+	}
+	return "", errorf(http.StatusBadRequest, "%s is missing; add it to the URL, as ?%[1]s=", key)
 }
 
 // A handler writes a reply or returns an error, never both.
@@ -154,7 +193,8 @@ func classify(err error) *apiError {
 	if _, ok := errors.AsType[*config.FieldError](err); ok {
 		return errorf(http.StatusBadRequest, "%v", err)
 	}
-	if _, ok := errors.AsType[*config.LoadError](err); ok {
+	_, misshapen := errors.AsType[*config.ShapeError](err)
+	if _, ok := errors.AsType[*config.LoadError](err); ok || misshapen {
 		return conflict("config_broken", "%v; mend the file and try again", err)
 	}
 	return errorf(http.StatusInternalServerError, "%v", err)

@@ -7,7 +7,6 @@ import (
 
 	"opencodex/internal/config"
 	"opencodex/internal/destination"
-	"opencodex/internal/jsonx"
 )
 
 var (
@@ -29,9 +28,9 @@ var (
 
 // overwrite returns the entry to save when sent replaces stored, which is
 // empty for a new provider. Sending null removes a key that would survive.
-func overwrite(stored, sent *config.Document) *config.Document {
+func overwrite(name string, stored, sent *config.Document) *config.Document {
 	out, _ := config.AsObject(sent.JSON())
-	sameOrigin := destination.SameOrigin(stored.Text("baseUrl"), sent.Text("baseUrl"))
+	stays := sameOrigin(name, stored.JSON(), sent.JSON())
 	for _, key := range slices.Concat(secretKeys, keptKeys, mergedKeys) {
 		switch {
 		case sent.Has(key):
@@ -40,23 +39,54 @@ func overwrite(stored, sent *config.Document) *config.Document {
 			}
 		case sent.Get(key) != nil:
 			out.Delete(key)
-		case stored.Has(key) && (sameOrigin || !slices.Contains(secretKeys, key)):
+		case stored.Has(key) && (stays || !slices.Contains(secretKeys, key)):
 			out.Set(key, stored.Get(key))
 		}
 	}
 	for _, key := range reportKeys {
 		out.Delete(key)
 	}
-	if key, pool := sent.Text("apiKey"), out.List("apiKeyPool"); key != "" && len(pool) > 0 {
-		out.Set("apiKeyPool", jsonx.Marshal(joinPool(pool, key)))
-	}
+	joinPool(out, sent.Text("apiKey"))
 	return out
+}
+
+// patch sets each of changes in entry; null removes a key. If that moves the provider
+// to another origin, the secrets that were not sent anew go, and are named in dropped.
+func patch(name string, entry, changes *config.Document) (dropped []string) {
+	before := entry.JSON()
+	for key, value := range changes.All() {
+		switch {
+		case slices.Contains(reportKeys, key):
+		case changes.Has(key):
+			entry.Set(key, value)
+		default:
+			entry.Delete(key)
+		}
+	}
+	if !sameOrigin(name, before, entry.JSON()) {
+		for _, key := range secretKeys {
+			if entry.Has(key) && !changes.Has(key) {
+				entry.Delete(key)
+				dropped = append(dropped, key)
+			}
+		}
+	}
+	joinPool(entry, changes.Text("apiKey"))
+	return dropped
+}
+
+// sameOrigin compares parsed entries, as a preset may supply the baseUrl of either.
+func sameOrigin(name string, a, b jsontext.Value) bool {
+	return destination.SameOrigin(config.ParseProvider(name, a).BaseURL, config.ParseProvider(name, b).BaseURL)
 }
 
 // mergeModels lays one {model: value} object over another; null removes a model.
 func mergeModels(stored, sent jsontext.Value) jsontext.Value {
 	all, _ := config.AsObject(stored)
-	changes, _ := config.AsObject(sent)
+	changes, ok := config.AsObject(sent)
+	if !ok {
+		return sent // for the validator to name
+	}
 	for model, value := range changes.All() {
 		all.Set(model, value)
 	}
@@ -69,11 +99,9 @@ func mergeModels(stored, sent jsontext.Value) jsontext.Value {
 	return out.JSON()
 }
 
-func joinPool(pool []jsontext.Value, key string) []jsontext.Value {
-	for _, raw := range pool {
-		if entry, _ := config.AsObject(raw); entry.Text("key") == key {
-			return pool
-		}
+// joinPool adds a submitted key to the entry's pool, if it has one.
+func joinPool(entry *config.Document, key string) {
+	if len(entry.List("apiKeyPool")) > 0 {
+		config.AddToPool(entry, key, "")
 	}
-	return append(pool, jsonx.Marshal(config.NewPoolKey(key, "")))
 }

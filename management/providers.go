@@ -1,6 +1,7 @@
 package management
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -16,8 +17,8 @@ import (
 
 const dnsTimeout = 3 * time.Second
 
-// providerRow is one item of GET /api/providers.
-type providerRow struct {
+// A ProviderRow is the part of an item of GET /api/providers that is always there.
+type ProviderRow struct {
 	Name                string   `json:"name"`
 	Adapter             string   `json:"adapter"`
 	BaseURL             string   `json:"baseUrl"`
@@ -30,11 +31,17 @@ type providerRow struct {
 	Problem             string   `json:"problem,omitzero"`
 }
 
-// writeReply acknowledges a change to the providers.
+// writeReply acknowledges a change to the providers or combos.
 type writeReply struct {
-	Success         bool   `json:"success"`
-	Name            string `json:"name,omitzero"`
-	DefaultProvider string `json:"defaultProvider,omitzero"`
+	Success         bool      `json:"success"`
+	Name            string    `json:"name,omitzero"`
+	DefaultProvider string    `json:"defaultProvider,omitzero"`
+	Disabled        *bool     `json:"disabled,omitzero"`
+	HasAPIKey       *bool     `json:"hasApiKey,omitzero"`
+	DroppedSecrets  []string  `json:"droppedSecrets,omitzero"`
+	ID              string    `json:"id,omitzero"`
+	Model           string    `json:"model,omitzero"`
+	Combo           *ComboRow `json:"combo,omitzero"`
 	CatalogRefresh  struct {
 		Status string `json:"status"`
 	} `json:"catalogRefresh"`
@@ -49,9 +56,9 @@ func (reply writeReply) send(w http.ResponseWriter) {
 func (s *server) listProviders(w http.ResponseWriter, _ *http.Request) error {
 	rows := []jsontext.Value{}
 	for _, p := range s.Store.Snapshot().Providers {
-		fixed := providerRow{
+		fixed := ProviderRow{
 			Name: p.Name, Adapter: p.Adapter, BaseURL: p.BaseURL,
-			HasAPIKey: p.APIKey != "" || len(p.APIKeyPool) > 0, HasHeaders: len(p.Headers) > 0,
+			HasAPIKey: len(p.Keys()) > 0, HasHeaders: len(p.Headers) > 0,
 			AllowPrivateNetwork: p.AllowPrivateNetwork, LiveModels: p.LiveModels == nil || *p.LiveModels,
 			Models: append([]string{}, p.Models...), Disabled: p.Disabled,
 		}
@@ -88,25 +95,15 @@ func (s *server) saveProvider(w http.ResponseWriter, r *http.Request) error {
 	if err := s.checkSubmitted(r.Context(), p); err != nil {
 		return err
 	}
-	if makeDefault && p.Disabled {
-		return errorf(http.StatusBadRequest, "a disabled provider cannot be the default; leave out disabled or setDefault")
-	}
 	err = s.Store.Update(func(doc *config.Document, current *config.Snapshot) error {
-		providers, ok := doc.Object("providers")
-		if !ok && doc.Has("providers") {
-			return conflict("config_broken", `"providers" in %s is not an object; mend the file and try again`, s.Store.Path())
-		}
-		old := current.Provider(p.Name)
-		if p.Name == config.BuiltinName && !p.IsBuiltin() && (old == nil || old.IsBuiltin()) {
-			return errorf(http.StatusBadRequest, "the name %s is for the built-in ChatGPT login; use another, such as openai-apikey", p.Name)
-		}
-		stored, _ := providers.Object(p.Name)
-		providers.Set(p.Name, overwrite(stored, entry).JSON())
-		doc.Set("providers", providers.JSON())
 		if makeDefault {
-			doc.Set("defaultProvider", jsonx.Marshal(p.Name))
+			if err := setDefaultProvider(doc, p); err != nil {
+				return err
+			}
 		}
-		return nil
+		return cmp.Or(
+			checkBuiltin(current.Provider(p.Name), p),
+			doc.EditProvider(p.Name, func(stored *config.Document) { *stored = *overwrite(p.Name, stored, entry) }))
 	})
 	if err != nil {
 		return err
@@ -115,9 +112,41 @@ func (s *server) saveProvider(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+func setDefaultProvider(doc *config.Document, p *config.Provider) error {
+	if p.Disabled {
+		return errorf(http.StatusBadRequest, "%s is disabled, so it cannot be the default; enable it first", p.Name)
+	}
+	doc.Set("defaultProvider", jsonx.Marshal(p.Name))
+	return p.Problem
+}
+
+// checkBuiltin keeps the built-in provider's name for it. old is nil for a new provider.
+func checkBuiltin(old, p *config.Provider) error {
+	if p.Name == config.BuiltinName && !p.IsBuiltin() && (old == nil || old.IsBuiltin()) {
+		return errorf(http.StatusBadRequest, "the name %s is for the built-in ChatGPT login; use another, such as openai-apikey", p.Name)
+	}
+	return nil
+}
+
+func findProvider(cfg *config.Snapshot, name string) (*config.Provider, error) {
+	if p := cfg.Provider(name); p != nil {
+		return p, nil
+	}
+	return nil, errorf(http.StatusNotFound, "there is no provider named %q", name)
+}
+
+// queriedProvider returns the provider that ?name= names.
+func queriedProvider(cfg *config.Snapshot, r *http.Request) (*config.Provider, error) {
+	name, err := required(r, "name")
+	if err != nil {
+		return nil, err
+	}
+	return findProvider(cfg, name)
+}
+
 // checkSubmitted runs before the config is locked, since DNS may be slow.
 func (s *server) checkSubmitted(ctx context.Context, p *config.Provider) error {
-	if err := p.Refusal(); err != nil || p.AllowPrivateNetwork {
+	if err := p.Refusal(); err != nil || p.AllowPrivateNetwork || p.AtPreset() {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, dnsTimeout)
@@ -133,18 +162,14 @@ func (s *server) checkSubmitted(ctx context.Context, p *config.Provider) error {
 }
 
 func (s *server) deleteProvider(w http.ResponseWriter, r *http.Request) error {
-	name := strings.TrimSpace(r.URL.Query().Get("name"))
-	if name == "" {
-		return errorf(http.StatusBadRequest, "say which provider to delete, as ?name=")
-	}
 	var reply writeReply
 	err := s.Store.Update(func(doc *config.Document, current *config.Snapshot) error {
-		if current.Provider(name) == nil {
-			return errorf(http.StatusNotFound, "there is no provider named %q", name)
+		gone, err := queriedProvider(current, r)
+		if err != nil {
+			return err
 		}
-		if combos := combosUsing(doc, name); len(combos) > 0 {
-			err := conflict("provider_has_dependent_combos", "take %s out of these combos first: %s", name, strings.Join(combos, ", "))
-			err.Combos = combos
+		name := gone.Name
+		if err := removeProvider(doc, name); err != nil {
 			return err
 		}
 		if name == current.DefaultProvider || len(current.Providers) == 1 {
@@ -157,9 +182,6 @@ func (s *server) deleteProvider(w http.ResponseWriter, r *http.Request) error {
 			reply.DefaultProvider = current.Providers[heir].Name
 			doc.Set("defaultProvider", jsonx.Marshal(reply.DefaultProvider))
 		}
-		providers, _ := doc.Object("providers")
-		providers.Delete(name)
-		doc.Set("providers", providers.JSON())
 		return nil
 	})
 	if err != nil {
@@ -167,6 +189,15 @@ func (s *server) deleteProvider(w http.ResponseWriter, r *http.Request) error {
 	}
 	reply.send(w)
 	return nil
+}
+
+func removeProvider(doc *config.Document, name string) error {
+	if combos := combosUsing(doc, name); len(combos) > 0 {
+		err := conflict("provider_has_dependent_combos", "take %s out of these combos first: %s", name, strings.Join(combos, ", "))
+		err.Combos = combos
+		return err
+	}
+	return doc.Edit("providers", func(providers *config.Document) { providers.Delete(name) })
 }
 
 // combosUsing returns the ids of the combos that have provider as a target.

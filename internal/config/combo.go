@@ -2,11 +2,14 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"opencodex/internal/turn"
 )
 
 // ComboPrefix opens the model name of a combo.
@@ -35,6 +38,8 @@ type Combo struct {
 	Alias             string        `json:"alias"`
 	DisplayName       string        `json:"displayName"`
 	DefaultEffort     string        `json:"defaultEffort" text:"lower"`
+
+	entry jsontext.Value
 }
 
 // A ComboTarget is a model on a provider.
@@ -63,6 +68,28 @@ func (s *Snapshot) Combo(name string) *Combo {
 	return nil
 }
 
+// ComboByID returns the combo with this id, or nil.
+func (s *Snapshot) ComboByID(id string) *Combo {
+	if i := slices.IndexFunc(s.Combos, func(c *Combo) bool { return c.ID == id }); i >= 0 {
+		return s.Combos[i]
+	}
+	return nil
+}
+
+// bystander reports whether problem is that of a combo which the write from before to s
+// does not touch, and which was unusable already or has only lost a provider.
+func (s *Snapshot) bystander(problem error, before *Snapshot) bool {
+	return slices.ContainsFunc(s.Combos, func(c *Combo) bool {
+		if !errors.Is(c.Problem, problem) {
+			return false
+		}
+		old := before.ComboByID(c.ID)
+		return old != nil && sameJSON(old.entry, c.entry) && (old.Problem != nil || errors.Is(problem, errNoProvider))
+	})
+}
+
+var errNoProvider = errors.New(`must be one of the names in "providers", in the same letter case`)
+
 var comboID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
 func (s *Snapshot) readCombos(entries *Document) {
@@ -75,7 +102,7 @@ func (s *Snapshot) readCombos(entries *Document) {
 }
 
 func (s *Snapshot) parseCombo(id string, raw jsontext.Value) *Combo {
-	c := &Combo{ID: id, Strategy: Failover, StickyLimit: 1}
+	c := &Combo{ID: id, Strategy: Failover, StickyLimit: 1, entry: raw}
 	path := "combos." + id
 	switch c.Problem = decode(raw, c, path); {
 	case !comboID.MatchString(id):
@@ -83,6 +110,8 @@ func (s *Snapshot) parseCombo(id string, raw jsontext.Value) *Combo {
 	case c.Problem != nil:
 	case len(c.Targets) == 0:
 		c.Problem = fieldErrorf(path+".targets", "must list at least one provider and model")
+	case c.DefaultEffort != "" && turn.Effort(c.DefaultEffort).Rank() < 0:
+		c.Problem = fieldErrorf(path+".defaultEffort", "must be a reasoning effort, such as low, medium or high")
 	case s.Combo(c.Alias) != nil:
 		c.Problem = fieldErrorf(path+".alias", "already names another combo")
 	}
@@ -96,7 +125,7 @@ func (s *Snapshot) parseCombo(id string, raw jsontext.Value) *Combo {
 		switch {
 		case c.Problem != nil:
 		case s.Provider(t.Provider) == nil:
-			c.Problem = fieldErrorf(at+".provider", `must be one of the names in "providers"`)
+			c.Problem = &FieldError{at + ".provider", errNoProvider}
 		case t.Model == "":
 			c.Problem = fieldErrorf(at+".model", "is missing")
 		default:

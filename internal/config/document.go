@@ -100,6 +100,9 @@ func AsObject(raw jsontext.Value) (*Document, bool) {
 // Get returns the value of key as JSON, or nil if there is no such key.
 func (d *Document) Get(key string) jsontext.Value { return d.values[key] }
 
+// Len returns the number of members.
+func (d *Document) Len() int { return len(d.keys) }
+
 // Has reports whether key holds a value other than null.
 func (d *Document) Has(key string) bool { return d.Get(key) != nil && d.Get(key).Kind() != 'n' }
 
@@ -138,6 +141,32 @@ func (d *Document) Set(key string, value jsontext.Value) {
 func (d *Document) Delete(key string) {
 	delete(d.values, key)
 	d.keys = slices.DeleteFunc(d.keys, func(k string) bool { return k == key })
+}
+
+// A ShapeError says that an edit would replace something that is not an object.
+type ShapeError struct{ Key string }
+
+func (e *ShapeError) Error() string { return fmt.Sprintf("%q in config.json is not an object", e.Key) }
+
+// Edit lets edit change the object under key, which is made if it is absent.
+// Any other value there is left alone, with a *ShapeError.
+func (d *Document) Edit(key string, edit func(*Document)) error {
+	object, ok := d.Object(key)
+	if !ok && d.Has(key) {
+		return &ShapeError{key}
+	}
+	edit(object)
+	d.Set(key, object.JSON())
+	return nil
+}
+
+// EditProvider lets edit change a provider's entry, which is empty for a new one.
+func (d *Document) EditProvider(name string, edit func(entry *Document)) error {
+	return d.Edit("providers", func(providers *Document) {
+		entry, _ := providers.Object(name)
+		edit(entry)
+		providers.Set(name, entry.JSON())
+	})
 }
 
 // All yields the members in order. Do not Delete during the loop.

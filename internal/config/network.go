@@ -13,7 +13,7 @@ import (
 type ClientKey struct {
 	ID               string   `json:"id"`
 	Name             string   `json:"name"`
-	Key              string   `json:"key"` // a literal or a reference
+	Key              string   `json:"key" secret:"true"` // a literal or a reference
 	AllowedProviders []string `json:"allowedProviders,omitzero"`
 	AllowedModels    []string `json:"allowedModels,omitzero"`
 }

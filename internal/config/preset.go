@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"opencodex/internal/destination"
 	"opencodex/internal/jsonx"
 	"opencodex/internal/preset"
 )
@@ -30,6 +31,12 @@ func withPreset(name string, raw jsontext.Value) jsontext.Value {
 		}
 	}
 	return entry.JSON()
+}
+
+// AtPreset reports whether p is at the origin that its preset gives.
+func (p *Provider) AtPreset() bool {
+	known, _ := preset.Find(p.Name)
+	return destination.SameOrigin(known.BaseURL, p.BaseURL)
 }
 
 func canonicalAdapter(name string) string {

@@ -47,9 +47,9 @@ type Provider struct {
 
 	Adapter             string            `json:"adapter" text:"lower"`
 	ModelAdapters       map[string]string `json:"modelAdapters" text:"lower"`
-	BaseURL             string            `json:"baseUrl"`
-	ChatCompletionsPath string            `json:"chatCompletionsPath"`
-	ResponsesPath       string            `json:"responsesPath"`
+	BaseURL             string            `json:"baseUrl" text:"url"`
+	ChatCompletionsPath string            `json:"chatCompletionsPath" text:"url"`
+	ResponsesPath       string            `json:"responsesPath" text:"url"`
 	AllowPrivateNetwork bool              `json:"allowPrivateNetwork"` // also true where the name implies it
 	Disabled            bool              `json:"disabled"`
 	Note                string            `json:"note"`
@@ -134,7 +134,7 @@ type Provider struct {
 // A PoolKey is one of a provider's interchangeable keys.
 type PoolKey struct {
 	ID    string `json:"id"`
-	Key   string `json:"key"`
+	Key   string `json:"key" secret:"true"`
 	Label string `json:"label,omitzero"`
 }
 

@@ -152,3 +152,6 @@ func (p *Provider) warning() error {
 
 // Refusal returns why a write of this entry is refused, or nil.
 func (p *Provider) Refusal() error { return cmp.Or(p.Problem, p.warning()) }
+
+// Adapters returns the values that "adapter" can have.
+func Adapters() []string { return slices.Clone(adapters) }

@@ -1,14 +1,10 @@
 package config
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
-
-	"opencodex/internal/jsonx"
 )
 
 var (
@@ -64,39 +60,15 @@ func Expand(key string, getenv func(string) string) (value, variable string) {
 	return strings.TrimSpace(getenv(m[1] + m[2])), m[1] + m[2]
 }
 
-// Keys returns the provider's keys as written, the active one first.
-func (p *Provider) Keys() []string {
-	var keys []string
-	if p.APIKey != "" {
-		keys = append(keys, p.APIKey)
+// MaskKey returns what may be shown of a key: a ${NAME} reference, the ends of a long key, and nothing of a short one.
+func MaskKey(key string) string {
+	switch letters := []rune(key); {
+	case strings.HasPrefix(key, "${") && wholeReference.MatchString(key):
+		return key
+	case len(letters) > 12:
+		return string(letters[:4]) + stars + string(letters[len(letters)-4:])
 	}
-	for _, k := range p.APIKeyPool {
-		if !slices.Contains(keys, k.Key) {
-			keys = append(keys, k.Key)
-		}
-	}
-	return keys
+	return stars
 }
 
-// Activate makes a key of the provider's pool its active one, unless it has left the pool.
-func (s *Store) Activate(provider, key string) error {
-	return s.Update(func(doc *Document, current *Snapshot) error {
-		if p := current.Provider(provider); p != nil && slices.Contains(p.Keys(), key) {
-			providers, _ := doc.Object("providers")
-			entry, _ := providers.Object(provider)
-			if old := p.APIKey; old != "" && !slices.ContainsFunc(p.APIKeyPool, func(k PoolKey) bool { return k.Key == old }) {
-				entry.Set("apiKeyPool", jsonx.Marshal(append(entry.List("apiKeyPool"), jsonx.Marshal(NewPoolKey(old, "")))))
-			}
-			entry.Set("apiKey", jsonx.Marshal(key))
-			providers.Set(provider, entry.JSON())
-			doc.Set("providers", providers.JSON())
-		}
-		return nil
-	})
-}
-
-// NewPoolKey makes a pool's entry, whose id is the start of the key's hash.
-func NewPoolKey(key, label string) PoolKey {
-	sum := sha256.Sum256([]byte(key))
-	return PoolKey{ID: hex.EncodeToString(sum[:4]), Key: key, Label: label}
-}
+const stars = "****"

@@ -32,6 +32,8 @@ type Snapshot struct {
 	UsageLedgerMaxBytes int64 // 0 for no limit
 	LeaveCodexAlone     bool  // clientIntegrations.codex is false
 
+	CodexAutoStart, OAuthOpenBrowser bool // only reported
+
 	ConnectTimeout      time.Duration
 	StallTimeout        time.Duration
 	ShutdownTimeout     time.Duration
@@ -101,7 +103,7 @@ func (s *Snapshot) refusal(before *Snapshot) error {
 		known[f.err.Error()] = f.entry
 	}
 	for _, f := range s.faults {
-		if !sameJSON(f.entry, known[f.err.Error()]) {
+		if !sameJSON(f.entry, known[f.err.Error()]) && !s.bystander(f.err, before) {
 			return f.err
 		}
 	}
@@ -114,6 +116,8 @@ type topLevel struct {
 	Hostname            string           `json:"hostname" text:"lower"`
 	CORSAllowOrigins    []string         `json:"corsAllowOrigins" text:"lower"`
 	WebSockets          bool             `json:"websockets"`
+	CodexAutoStart      bool             `json:"codexAutoStart"`
+	OAuthOpenBrowser    bool             `json:"oauthOpenBrowser"`
 	CacheRetention      string           `json:"cacheRetention" enum:"short long none"`
 	ClaudeCode          ClaudeCode       `json:"claudeCode"`
 	DefaultProvider     string           `json:"defaultProvider"`
@@ -136,11 +140,14 @@ type topLevel struct {
 	BlockedModelRedirects map[string]string `json:"blockedModelRedirects"`
 }
 
+// Snapshot returns what the document means as a whole config.
+func (d *Document) Snapshot() *Snapshot { return newSnapshot(d) }
+
 // newSnapshot is the one validator: loading and writing both go through it.
 func newSnapshot(doc *Document) *Snapshot {
 	s := &Snapshot{byName: make(map[string]*Provider), references: references(doc)}
 	top := topLevel{
-		Port: 10100, Hostname: "127.0.0.1", CacheRetention: "short",
+		Port: 10100, Hostname: "127.0.0.1", CacheRetention: "short", CodexAutoStart: true, OAuthOpenBrowser: true,
 		ConnectTimeoutMs: 200_000, StallTimeoutSec: 300, ShutdownTimeoutMs: 5000,
 		ModelCacheTTLMs: 300_000, MaxInboundBodyBytes: 256 << 20,
 	}
@@ -157,6 +164,7 @@ func newSnapshot(doc *Document) *Snapshot {
 	s.ModelCacheTTL = time.Duration(top.ModelCacheTTLMs) * time.Millisecond
 	s.WebSockets, s.CacheRetention, s.ClaudeCode = top.WebSockets, top.CacheRetention, top.ClaudeCode
 	s.LeaveCodexAlone = !*cmp.Or(top.ClientIntegrations.Codex, new(true))
+	s.CodexAutoStart, s.OAuthOpenBrowser = top.CodexAutoStart, top.OAuthOpenBrowser
 	s.UsageLedgerMaxBytes = top.UsageLedgerMaxBytes
 	s.MaxInboundBodyBytes = top.MaxInboundBodyBytes
 	s.DisabledModels, s.BlockedModelRedirects = top.DisabledModels, top.BlockedModelRedirects
@@ -170,7 +178,7 @@ func newSnapshot(doc *Document) *Snapshot {
 	s.readClientKeys(top.APIKeys)
 	s.readProxy(top.Proxy, top.NoProxy)
 	if top.DefaultProvider != "" && s.Provider(s.DefaultProvider) == nil {
-		s.note(doc.Get("defaultProvider"), fieldErrorf("defaultProvider", `must be one of the names in "providers", in the same letter case`))
+		s.note(doc.Get("defaultProvider"), &FieldError{"defaultProvider", errNoProvider})
 	}
 	return s
 }

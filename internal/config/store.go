@@ -120,6 +120,13 @@ func (s *Store) publish(next *state) {
 	}
 }
 
+// Reload reads the file now, puts it in force and returns it. An error is a *LoadError.
+func (s *Store) Reload() (*Document, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.load()
+}
+
 // load reads the file and publishes what it finds. The caller holds s.mu.
 func (s *Store) load() (*Document, error) {
 	doc, exists, err := s.read()
@@ -144,6 +151,18 @@ func (s *Store) read() (doc *Document, exists bool, err error) {
 		doc, err = ParseDocument(data)
 	}
 	return doc, exists, err
+}
+
+// ReadDocument reads any file as config.json is read. An error is a *LoadError.
+func ReadDocument(path string) (doc *Document, err error) {
+	data, err := readFile(path)
+	if err == nil {
+		doc, err = ParseDocument(data)
+	}
+	if err != nil {
+		return nil, &LoadError{Path: path, Err: err}
+	}
+	return doc, nil
 }
 
 func readFile(path string) ([]byte, error) {

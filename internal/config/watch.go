@@ -64,9 +64,7 @@ func (s *Store) Watch(ctx context.Context, report func(error)) error {
 
 // reload loads the file and returns all that is wrong with it.
 func (s *Store) reload() []error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if _, err := s.load(); err != nil {
+	if _, err := s.Reload(); err != nil {
 		return []error{err}
 	}
 	return s.Snapshot().AllProblems()

@@ -1,0 +1,78 @@
+package management
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"opencodex/internal/jsonx"
+	"opencodex/internal/preset"
+)
+
+const testTimeout = 15 * time.Second
+
+// A ModelRow is one item of GET /api/models.
+type ModelRow struct {
+	Provider      string `json:"provider"`
+	ID            string `json:"id"`
+	Namespaced    string `json:"namespaced"`
+	DisplayName   string `json:"displayName"`
+	Disabled      bool   `json:"disabled"`
+	ContextWindow int    `json:"contextWindow,omitzero"`
+}
+
+func (s *server) listModels(w http.ResponseWriter, r *http.Request) error {
+	var rows []ModelRow
+	for _, m := range s.Catalog.List(r.Context(), s.Store.Snapshot()) {
+		rows = append(rows, ModelRow{m.Provider, m.ID, m.Slug(), m.DisplayName, m.Hidden, m.ContextWindow})
+	}
+	jsonx.Write(w, http.StatusOK, rows)
+	return nil
+}
+
+func listPresets(w http.ResponseWriter, _ *http.Request) error {
+	presets := preset.All()
+	for i := range presets {
+		presets[i].AtBaseURL, presets[i].Quirks = nil, nil // their form is ours to change
+	}
+	jsonx.Write(w, http.StatusOK, presets)
+	return nil
+}
+
+// A TestResult is the answer of POST /api/providers/test.
+type TestResult struct {
+	OK        bool   `json:"ok"`
+	LatencyMs int64  `json:"latencyMs"`
+	Models    *int   `json:"models,omitzero"`
+	Message   string `json:"message,omitzero"`
+	Error     string `json:"error,omitzero"`
+}
+
+func (s *server) testProvider(w http.ResponseWriter, r *http.Request) error {
+	cfg := s.Store.Snapshot()
+	p, err := queriedProvider(cfg, r)
+	if err != nil {
+		return err
+	}
+	var result TestResult
+	switch {
+	case p.Problem != nil:
+		result.Error = p.Problem.Error()
+	case p.Disabled:
+		result.Error = p.Name + " is disabled; enable it first"
+	default:
+		ctx, cancel := context.WithTimeout(r.Context(), testTimeout)
+		defer cancel()
+		began := time.Now()
+		models, err := s.Discover(ctx, cfg, p)
+		result.LatencyMs = time.Since(began).Milliseconds()
+		if err != nil {
+			result.Error = err.Error() // the adapter has masked what it sent
+			break
+		}
+		result.OK, result.Models, result.Message = true, new(len(models)), fmt.Sprintf("Connected; models listed: %d", len(models))
+	}
+	jsonx.Write(w, http.StatusOK, result)
+	return nil
+}
