@@ -2,7 +2,10 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"opencodex/internal/fake"
 )
@@ -20,6 +23,13 @@ func TestClaudeCodeCompactsAfterAnOverflow(t *testing.T) {
 	wantText(t, "Claude Code's version", c.run(t, client(t, "claude"), "--version").stdout, claudeVersion)
 	c.wantAnswer("Carried on.", "Check the build.")
 
+	// By these words the proxy knows a compaction, for which no provider may act on this machine.
+	for i, sent := range c.exchanges(messagesRoute) {
+		lastWords := gjson.Get(sent.body, `messages.#(role=="user")#|@reverse|0.content.@reverse.0.text`).Str
+		if got := strings.Contains(lastWords, "<summary> block"); got != (i == 3) {
+			t.Errorf("request %d asks for a <summary> block: %v", i, got)
+		}
+	}
 	requests := received(t, upstream, 5)
 	wantText(t, "the request for a summary", string(requests[3].Body), "42-lines")
 	wantText(t, "the history after compaction", requests[4].Text("user"), summary)
