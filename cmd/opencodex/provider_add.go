@@ -1,0 +1,105 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"opencodex/internal/config"
+	"opencodex/internal/destination"
+	"opencodex/internal/preset"
+)
+
+// providerAddition is the body of POST /api/providers, as flags fill it.
+type providerAddition struct {
+	Name     string `json:"name"`
+	Provider struct {
+		Adapter             string `json:"adapter,omitzero"`
+		BaseURL             string `json:"baseUrl,omitzero"`
+		APIKey              string `json:"apiKey,omitzero"`
+		DefaultModel        string `json:"defaultModel,omitzero"`
+		AllowPrivateNetwork bool   `json:"allowPrivateNetwork,omitzero"`
+	} `json:"provider"`
+	SetDefault bool `json:"setDefault"`
+
+	force bool
+}
+
+func providerAddCommand() *cobra.Command {
+	var add providerAddition
+	var presets []string
+	for _, p := range preset.All() {
+		presets = append(presets, p.ID)
+	}
+	cmd := withJSON(&cobra.Command{
+		Use:   "add NAME",
+		Short: "Add a provider",
+		Long: "Add a provider. A preset's name needs no adapter or URL, and uses the vendor's usual key variable if that is set.\n\n" +
+			"Presets: " + strings.Join(presets, ", "),
+		Example: "  opencodex provider add deepseek --set-default\n" +
+			"  opencodex provider add team --adapter openai-chat --base-url https://llm.example.com/v1 --api-key '${TEAM_KEY}'",
+		Args:      takes(1, 1),
+		ValidArgs: presets,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			add.Name = strings.TrimSpace(args[0])
+			return add.run(cmd)
+		},
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&add.Provider.Adapter, "adapter", "", "the provider's wire format: "+strings.Join(config.Adapters(), ", "))
+	flags.StringVar(&add.Provider.BaseURL, "base-url", "", "where the provider's API is")
+	flags.StringVar(&add.Provider.APIKey, "api-key", "", "a key, or '${NAME}' to read it from the proxy's environment")
+	flags.StringVar(&add.Provider.DefaultModel, "default-model", "", "the model to use when a client names none")
+	flags.BoolVar(&add.Provider.AllowPrivateNetwork, "allow-private-network", false, "allow an address on this machine or network")
+	flags.BoolVar(&add.SetDefault, "set-default", false, "make it the default provider")
+	flags.BoolVar(&add.force, "force", false, "replace a provider of that name")
+	flags.Bool("sync", false, "has no effect, as a change always applies at once")
+	_ = cmd.RegisterFlagCompletionFunc("adapter", cobra.FixedCompletions(config.Adapters(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	return cmd
+}
+
+func (add providerAddition) run(cmd *cobra.Command) error {
+	entry := &add.Provider
+	known, isPreset := preset.Find(add.Name)
+	if !isPreset && entry.Adapter == "" {
+		return usageErrorf(cmd, "%q is not a preset, so it needs --adapter and --base-url", add.Name)
+	}
+	a, err := openAPI(cmd.Context(), false)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	before, err := fetchProviders(cmd, a)
+	if err != nil {
+		return err
+	}
+	old := before.find(add.Name)
+	if old != nil && !add.force {
+		return &exitError{5, fmt.Sprintf("there is already a provider named %s; add --force to replace it", add.Name)}
+	}
+
+	address := cmp.Or(entry.BaseURL, known.BaseURL)
+	hadKey := old != nil && string(old.Get("hasApiKey")) == "true"
+	var note string
+	switch {
+	case entry.APIKey != "", hadKey && destination.SameOrigin(old.Text("baseUrl"), address):
+	// The vendor's key is not sent, unasked, to an address that is not the vendor's.
+	case strings.TrimSpace(os.Getenv(known.KeyVariable)) != "" && (known.BaseURL == "" || destination.SameOrigin(known.BaseURL, address)):
+		entry.APIKey = "${" + known.KeyVariable + "}"
+		note = " Its key is read from " + known.KeyVariable + ", which must be set where the proxy starts."
+	case hadKey:
+		note = " The old key was removed, as the address has changed. To store one, run: opencodex login " + add.Name
+	case known.KeyVariable != "":
+		note = " It has no key yet. To store one, run: opencodex login " + add.Name
+	}
+	answer, err := call[jsontext.Value](cmd.Context(), a, http.MethodPost, "/api/providers", add)
+	if err == nil {
+		report(cmd, answer, func() { say(cmd, "Added %s.%s", add.Name, note) })
+	}
+	return err
+}

@@ -1,0 +1,79 @@
+package management
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/gorilla/mux"
+
+	"opencodex/internal/catalog"
+	"opencodex/internal/config"
+	"opencodex/internal/turn"
+)
+
+const planted = `{"defaultProvider":"a","proxy":"http://me:SECRET@proxy.example","odd":{"x":["SECRET"]},
+	"apiKeys":[{"id":"1","key":"SECRET"},{"key":"SECRET","allowedModels":"SECRET"},"SECRET"],
+	"providers":{
+		"a":{` + chat + `,"apiKey":"long-SECRET-value","apiKeyPool":[{"id":"1","key":"SECRET","odd":"SECRET"}],"headers":{"X-A":"SECRET"},
+			"proxy":"SECRET","mcpServers":{"s":{"env":{"K":"SECRET"}}},"retryOn429":{"odd":"SECRET"},"modelCosts":{"m":{"odd":"SECRET"}}},
+		"b":{` + chat + `},
+		"bad":{"adapter":"google","baseUrl":"https://llm.example?key=SECRET","responsesPath":"/x?key=SECRET","api_key":"SECRET",
+			"apiKeyPool":["SECRET"],"headers":{"Authorization":"SECRET"},"models":"SECRET"}},
+	"combos":{"c":{"odd":"SECRET","targets":[{"provider":"a","model":"m","apiKey":"SECRET"}]}}}`
+
+func TestNoRouteReturnsASecret(t *testing.T) {
+	opts := start(t, planted).Options
+	var stopped atomic.Bool
+	opts.Discover = func(context.Context, *config.Snapshot, *config.Provider) ([]turn.ModelInfo, error) {
+		return []turn.ModelInfo{{ID: "m"}}, nil
+	}
+	opts.Catalog, opts.Stop = catalog.New(opts.Discover), func() { stopped.Store(true) }
+	a := serve(t, opts)
+	shown := a.expect("GET /api/config", "", 200, "")
+
+	// succeeds sends one request that has all that any route asks for.
+	succeeds := func(method, path, name string) bool {
+		must(t, os.WriteFile(a.Store.Path(), []byte(planted), 0o600))
+		_, err := a.Store.Reload()
+		must(t, err)
+		body := `{"name":"` + name + `","id":"1","key":"SECRET2","apiKey":"SECRET3","debug":true,"provider":{` + chat + `,"apiKey":"SECRET"},` +
+			`"combo":{"odd":"SECRET","targets":[{"provider":"a","model":"m"}]},"baseline":` + shown + `,"next":` + shown + `}`
+		id := map[bool]string{true: "c", false: "1"}[path == "/api/combos"]
+		r, err := http.NewRequestWithContext(t.Context(), method, a.url+path+"?name="+name+"&id="+id, strings.NewReader(body))
+		must(t, err)
+		r.Header.Set("Authorization", "Bearer "+a.Token.Secret())
+		resp, err := http.DefaultClient.Do(r)
+		must(t, err)
+		defer resp.Body.Close()
+		reply, err := io.ReadAll(resp.Body)
+		must(t, err)
+		if strings.Contains(string(reply), "SECRET") || strings.Contains(string(reply), a.Token.Secret()) {
+			t.Errorf("%s %s for %s answered %s", method, path, name, reply)
+		}
+		return resp.StatusCode/100 == 2
+	}
+	s, _ := New(opts).(*server)
+	must(t, s.routes.Walk(func(route *mux.Route, _ *mux.Router, _ []*mux.Route) error {
+		path, _ := route.GetPathTemplate()
+		methods, err := route.GetMethods()
+		for _, method := range methods {
+			if good, bad := succeeds(method, path, "a"), succeeds(method, path, "bad"); !good && !bad {
+				t.Errorf("%s %s refused every request, so its answer was not seen", method, path)
+			}
+		}
+		return err
+	}))
+	if !stopped.Load() {
+		t.Error("POST /api/stop did not call Stop")
+	}
+	doc, err := config.ParseDocument([]byte(planted))
+	must(t, err)
+	if masked := string(doc.Masked().JSON()); strings.Contains(masked, "SECRET") || !strings.Contains(masked, chat+`,"apiKey":"long****alue"`) {
+		t.Errorf("the masked config is %s", masked)
+	}
+}
