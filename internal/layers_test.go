@@ -24,8 +24,8 @@ var layers = [][]string{
 		"internal/catalog", "internal/route", "internal/credential",
 	},
 	{"internal/relay", "internal/clients/codex", "internal/clients/claude", "internal/task"},
-	{"proxy", "management"},
-	{"internal/app"},
+	{"proxy", "management", "internal/service"},
+	{"internal/app", "internal/doctor"},
 	{"cmd/opencodex"},
 }
 

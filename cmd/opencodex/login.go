@@ -2,112 +2,155 @@ package main
 
 import (
 	"cmp"
-	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"net/url"
 	"os"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
-	"opencodex/internal/app"
 	"opencodex/internal/config"
-	"opencodex/internal/credential"
-	"opencodex/internal/jsonx"
-	"opencodex/internal/upstream"
+	"opencodex/internal/preset"
 )
 
+const maxKeyBytes = 16 << 10
+
 func loginCommand() *cobra.Command {
-	return accountCommand("login", "Log in to your Cursor account", login)
+	return accountCommand(&cobra.Command{
+		Use:     "login PROVIDER",
+		Short:   "Store a provider's API key, or log in to Cursor",
+		Example: "  opencodex login deepseek\n  opencodex login openrouter < key.txt\n  opencodex login cursor",
+	}, func(cmd *cobra.Command, home string, store *config.Store, name string) error {
+		if usesCursorLogin(store.Snapshot(), name) {
+			return login(cmd.Context(), cmd.OutOrStdout(), home)
+		}
+		return storeKey(cmd, store, name)
+	})
 }
 
 func logoutCommand() *cobra.Command {
-	return accountCommand("logout", "Forget the stored Cursor login", logout)
+	return accountCommand(&cobra.Command{
+		Use:     "logout PROVIDER",
+		Short:   "Remove a provider's API keys, or the Cursor login",
+		Example: "  opencodex logout deepseek\n  opencodex logout cursor",
+	}, func(cmd *cobra.Command, home string, store *config.Store, name string) error {
+		if usesCursorLogin(store.Snapshot(), name) {
+			return logout(cmd.Context(), cmd.OutOrStdout(), home)
+		}
+		return removeKeys(cmd, name)
+	})
 }
 
-func accountCommand(verb, short string, run func(ctx context.Context, out io.Writer, home string) error) *cobra.Command {
-	return &cobra.Command{
-		Use:       verb + " cursor",
-		Short:     short,
-		ValidArgs: []string{config.AdapterCursor},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if !slices.Equal(args, cmd.ValidArgs) {
-				return fmt.Errorf("only Cursor has a login, other providers take an apiKey; run: opencodex %s cursor", verb)
-			}
-			home, err := config.Home(os.Getenv)
-			if err != nil {
-				return err
-			}
-			return run(cmd.Context(), cmd.OutOrStdout(), home)
-		},
+func accountCommand(cmd *cobra.Command, run func(cmd *cobra.Command, home string, store *config.Store, name string) error) *cobra.Command {
+	cmd.Args, cmd.ValidArgs = takes(1, 1), presetNames()
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		home, err := config.Home(os.Getenv)
+		if err != nil {
+			return err
+		}
+		store, err := config.Open(home)
+		if err != nil {
+			return err
+		}
+		return run(cmd, home, store, args[0])
 	}
+	return cmd
 }
 
-func login(ctx context.Context, out io.Writer, home string) error {
-	store, err := config.Open(home)
-	if err != nil {
-		return err
+func usesCursorLogin(cfg *config.Snapshot, name string) bool {
+	if p := cfg.Provider(name); p != nil {
+		return p.Adapter == config.AdapterCursor
 	}
-	p := cmp.Or(cursorProvider(store.Snapshot()), &config.Provider{BaseURL: config.CursorBaseURL})
-	if p.Problem != nil {
+	return name == config.AdapterCursor
+}
+
+func storeKey(cmd *cobra.Command, store *config.Store, name string) error {
+	p := store.Snapshot().Provider(name)
+	known, _ := preset.Find(name)
+	switch {
+	case p != nil && p.IsBuiltin(), p == nil && name == config.BuiltinName:
+		return errors.New("openai is the ChatGPT login, which `codex login` makes; for an API key run `opencodex login openai-apikey`")
+	case p == nil && known.BaseURL == "":
+		return &exitError{4, fmt.Sprintf("there is no such provider; add it with `opencodex provider add`, or name a preset: %s", strings.Join(presetNames(), ", "))}
+	case p != nil && p.Problem != nil:
 		return fmt.Errorf("in %s, %w", store.Path(), p.Problem)
 	}
-	outbound := app.Outbound{Network: upstream.NewNetwork(), Getenv: os.Getenv}
-	account := &credential.Cursor{Home: home, BaseURL: p.BaseURL, Transport: outbound.To(store.Snapshot(), p, false)}
-	err = account.Login(ctx, func(url string) {
-		fmt.Fprintf(out, "Open this page in a browser and confirm the login:\n\n  %s\n\nWaiting for Cursor...\n", url)
-	})
+	key, err := readKey(cmd, name)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(out, "Logged in to Cursor.")
-	return offerCursor(out, store)
-}
-
-// cursorProvider returns the provider named cursor if it has that adapter, else the first that has, else nil.
-func cursorProvider(cfg *config.Snapshot) *config.Provider {
-	for _, p := range append([]*config.Provider{cfg.Provider(config.AdapterCursor)}, cfg.Providers...) {
-		if p != nil && p.Adapter == config.AdapterCursor {
-			return p
-		}
+	a, err := openAPI(cmd.Context(), false)
+	if err != nil {
+		return err
 	}
-	return nil
-}
-
-// offerCursor sees to it that a provider uses the login, or says what is in the way.
-func offerCursor(out io.Writer, store *config.Store) error {
-	const name = config.AdapterCursor
-	if p := cursorProvider(store.Snapshot()); p != nil {
-		if p.AuthMode != config.AuthOAuth && (p.APIKey != "" || len(p.APIKeyPool) > 0) {
-			fmt.Fprintf(out, "Provider %q still uses its apiKey. To use the login, give it \"authMode\": \"oauth\" in %s.\n", p.Name, store.Path())
-		}
-		return nil
+	defer a.close()
+	if p == nil {
+		err = addPreset(cmd, a, known, key, !store.Exists())
+	} else {
+		err = activateKey(cmd, a, p, key)
 	}
-	entry := jsonx.Marshal(map[string]string{"adapter": name, "baseUrl": config.CursorBaseURL, "authMode": config.AuthOAuth})
-	err := store.Update(func(doc *config.Document, _ *config.Snapshot) error {
-		providers, ok := doc.Object("providers")
-		if providers.Has(name) || !ok && doc.Has("providers") {
-			return fmt.Errorf("providers.%s cannot be added without replacing something; add this provider to %s yourself: %s", name, store.Path(), entry)
-		}
-		providers.Set(name, entry)
-		doc.Set("providers", providers.JSON())
-		return nil
-	})
 	if err == nil {
-		fmt.Fprintf(out, "Added the provider %q to %s. Try the model %s/auto.\n", name, store.Path(), name)
+		say(cmd, "Stored the key of %s in %s.", name, store.Path())
+		if !store.Exists() {
+			say(cmd, "\nNext, to pick a default model: opencodex init")
+		}
 	}
 	return err
 }
 
-func logout(ctx context.Context, out io.Writer, home string) error {
-	found, err := (&credential.Cursor{Home: home}).Logout(ctx)
-	switch {
-	case err != nil:
-		return err
-	case found:
-		fmt.Fprintln(out, "Removed the Cursor login from this machine. To end the session itself, use Cursor's dashboard.")
-	default:
-		fmt.Fprintln(out, "There was no Cursor login.")
+func addPreset(cmd *cobra.Command, a *api, p preset.Preset, key string, asDefault bool) error {
+	_, err := call[struct{}](cmd.Context(), a, http.MethodPost, "/api/providers", struct {
+		Name       string            `json:"name"`
+		Provider   map[string]string `json:"provider"`
+		SetDefault bool              `json:"setDefault"`
+	}{p.ID, map[string]string{"adapter": p.Adapter, "baseUrl": p.BaseURL, "apiKey": key}, asDefault})
+	return err
+}
+
+// activateKey makes key the one in use. It replaces a lone key, and joins a pool.
+func activateKey(cmd *cobra.Command, a *api, p *config.Provider, key string) error {
+	change := map[string]string{"apiKey": key}
+	if p.AuthMode == config.AuthOAuth {
+		change["authMode"] = config.AuthKey
 	}
-	return nil
+	_, err := call[struct{}](cmd.Context(), a, http.MethodPatch, "/api/providers?name="+url.QueryEscape(p.Name), change)
+	return err
+}
+
+func removeKeys(cmd *cobra.Command, name string) error {
+	_, err := request[struct{}](cmd.Context(), false, http.MethodPatch, "/api/providers?name="+url.QueryEscape(name), map[string]*string{"apiKey": nil, "apiKeyPool": nil})
+	if err == nil {
+		say(cmd, "%s now has no key in the config. A key stays valid until you revoke it at the provider.", name)
+	}
+	return err
+}
+
+// readKey reads a key from stdin: unseen on a terminal, else all that is there.
+func readKey(cmd *cobra.Command, name string) (string, error) {
+	fd := int(os.Stdin.Fd())
+	read := func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, maxKeyBytes+1)) }
+	if state, err := term.GetState(fd); err == nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), "API key for %s (not shown): ", name)
+		defer fmt.Fprintln(cmd.ErrOrStderr())
+		defer func() { _ = term.Restore(fd, state) }() // an interrupt must not leave the echo off
+		read = func() ([]byte, error) { return term.ReadPassword(fd) }
+	}
+	text, err := typed(cmd.Context(), func() (string, error) {
+		data, err := read()
+		return string(data), err
+	})
+	key := strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+	switch {
+	case err != nil, key == "":
+		return "", cmp.Or(err, errors.New("no key was given, so nothing was changed; type it or send it on stdin"))
+	case len(text) > maxKeyBytes:
+		return "", fmt.Errorf("that is longer than a key's limit of %d KiB; give the key alone", maxKeyBytes>>10)
+	case strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' }):
+		return "", errors.New("a key is one word of plain ASCII, without quotes; give the key alone")
+	}
+	return key, nil
 }

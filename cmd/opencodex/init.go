@@ -1,0 +1,239 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"opencodex/internal/app"
+	"opencodex/internal/config"
+	"opencodex/internal/instance"
+	"opencodex/internal/jsonx"
+)
+
+// A wizard is one run of init.
+type wizard struct {
+	cmd      *cobra.Command
+	local    *app.App // in this process, because the keys are in this environment
+	answers  *bufio.Reader
+	named    candidate // from the flags
+	model    string
+	yes      bool
+	noVerify bool
+}
+
+func initCommand() *cobra.Command {
+	var w wizard
+	cmd := &cobra.Command{
+		Use:     "init",
+		Aliases: []string{"setup"},
+		Short:   "Find your API keys and a local Ollama, and add them to the config",
+		Example: "  opencodex init\n  opencodex init --provider deepseek --model deepseek-chat\n" +
+			"  opencodex init --provider acme --base-url https://api.acme.example/v1 --key-env ACME_KEY",
+		Args: takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if w.named.name == "" && w.named != (candidate{}) {
+				return usageErrorf(cmd, "--base-url, --adapter and --key-env need --provider NAME")
+			}
+			if w.cmd = cmd; !w.yes && term.IsTerminal(int(os.Stdin.Fd())) {
+				w.answers = bufio.NewReader(os.Stdin)
+			}
+			if w.local, err = app.Open(appOptions()); err != nil {
+				return err
+			}
+			defer w.local.Close()
+			return w.run()
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&w.named.name, "provider", "", "add only this provider, as the default: a preset, or a name of your own")
+	flags.StringVar(&w.named.baseURL, "base-url", "", "its base URL")
+	flags.StringVar(&w.named.adapter, "adapter", "", "its wire format (the preset's, else openai-chat)")
+	flags.StringVar(&w.named.variable, "key-env", "", "the name of the variable that holds its key")
+	flags.StringVar(&w.model, "model", "", "the default model")
+	flags.BoolVarP(&w.yes, "yes", "y", false, "take what is found without asking")
+	flags.BoolVar(&w.noVerify, "no-verify", false, "do not ask providers for their models (a local Ollama is still looked for)")
+	return cmd
+}
+
+func (w *wizard) run() error {
+	cfg := w.local.Store.Snapshot()
+	found, err := w.find(cfg)
+	if err != nil {
+		return err
+	}
+	var added []candidate
+	var providers []*config.Provider
+	for _, c := range found {
+		providers = append(providers, c.provider())
+	}
+	current := cfg.Provider(cfg.DefaultProvider)
+	keepsDefault := w.local.Store.Exists() && current != nil && !current.Disabled && current.Problem == nil
+	if keepsDefault && current.DefaultModel == "" && !current.IsBuiltin() {
+		providers = append(providers, current)
+	}
+	lists := w.listModels(cfg, providers)
+	for _, c := range found {
+		if c.guessed && len(lists[c.name]) == 0 {
+			continue
+		}
+		if answer, err := w.ask(fmt.Sprintf("Add %s?", c), "yes"); err != nil {
+			return err
+		} else if strings.HasPrefix(strings.ToLower(answer), "y") {
+			added = append(added, c)
+		}
+	}
+
+	var chosen *config.Provider
+	switch {
+	case keepsDefault && (w.named.name == "" || len(added) == 0):
+		chosen = current
+	case len(added) == 0:
+		return errors.New(nothingFound(cfg))
+	default:
+		if chosen, err = w.chooseDefault(added, lists); err != nil {
+			return err
+		}
+	}
+	model := chosen.DefaultModel
+	if w.model = strings.TrimSpace(w.model); !slices.Contains(lists[chosen.Name], w.model) {
+		w.model = strings.TrimPrefix(w.model, chosen.Name+"/") // as clients write it
+	}
+	if model == "" && !chosen.IsBuiltin() && (w.named.name == "" || w.named.name == chosen.Name) {
+		if model = w.model; model == "" {
+			if model, err = w.ask("Default model on "+chosen.Name, bestModel(lists[chosen.Name])); err != nil {
+				return err
+			}
+		}
+	}
+	if len(added) > 0 || model != chosen.DefaultModel {
+		if err := w.save(added, chosen.Name, model); err != nil {
+			return err
+		}
+	}
+	return w.conclude(added, chosen, model, lists)
+}
+
+// find returns the provider that the flags name, else those that the environment suggests, less any that cfg has.
+func (w *wizard) find(cfg *config.Snapshot) ([]candidate, error) {
+	switch {
+	case w.named.name == "":
+		return findCandidates(cfg, os.Getenv), nil
+	case cfg.Provider(w.named.name) != nil:
+		say(w.cmd, "There is already a provider named %s; it stays as it is.", w.named.name)
+		return nil, nil
+	}
+	named, err := w.named.complete(os.Getenv)
+	return []candidate{named}, cmp.Or(err, named.provider().Refusal())
+}
+
+// listModels asks providers, which need not be saved yet, for their models.
+func (w *wizard) listModels(cfg *config.Snapshot, providers []*config.Provider) map[string][]string {
+	trial, lists := *cfg, map[string][]string{}
+	trial.Combos, trial.Providers = nil, slices.DeleteFunc(providers, func(p *config.Provider) bool { return w.noVerify && p.Name != ollama })
+	for _, m := range w.local.Catalog.Visible(w.cmd.Context(), &trial) {
+		lists[m.Provider] = append(lists[m.Provider], m.ID)
+	}
+	return lists
+}
+
+// chooseDefault offers the first provider that answered.
+func (w *wizard) chooseDefault(added []candidate, lists map[string][]string) (*config.Provider, error) {
+	i := max(0, slices.IndexFunc(added, func(c candidate) bool { return len(lists[c.name]) > 0 || w.noVerify }))
+	for len(added) > 1 {
+		name, err := w.ask("Default provider", added[i].name)
+		if err != nil {
+			return nil, err
+		}
+		if at := slices.IndexFunc(added, func(c candidate) bool { return strings.EqualFold(c.name, name) }); at >= 0 {
+			return added[at].provider(), nil
+		}
+		say(w.cmd, "That is not one of the providers above.")
+	}
+	return added[i].provider(), nil
+}
+
+// ask returns the user's answer, or the usual one if they give none or cannot be asked.
+func (w *wizard) ask(question, usual string) (string, error) {
+	if w.answers == nil {
+		return usual, nil
+	}
+	fmt.Fprint(w.cmd.OutOrStdout(), printable(question+" ["+usual+"] "))
+	line, err := typed(w.cmd.Context(), func() (string, error) { return w.answers.ReadString('\n') })
+	if errors.Is(err, io.EOF) {
+		err = errors.New("no answer, so nothing was changed; --yes takes what is found")
+	}
+	return cmp.Or(strings.TrimSpace(line), usual), err
+}
+
+// save is one write under the config's lock, since the API's way to add a provider would replace one of the same name.
+func (w *wizard) save(added []candidate, defaultName, model string) error {
+	return w.local.Store.Update(func(doc *config.Document, _ *config.Snapshot) error {
+		providers, ok := doc.Object("providers")
+		for _, c := range added {
+			if providers.Has(c.name) || !ok && doc.Has("providers") {
+				return fmt.Errorf("providers.%s cannot be added to %s without replacing something; see `opencodex doctor`", c.name, w.local.Store.Path())
+			}
+			providers.Set(c.name, c.entry())
+		}
+		if entry, ok := providers.Object(defaultName); ok && model != "" && entry.Text("defaultModel") == "" {
+			entry.Set("defaultModel", jsonx.Marshal(model))
+			providers.Set(defaultName, entry.JSON())
+		}
+		doc.Set("providers", providers.JSON())
+		doc.Set("defaultProvider", jsonx.Marshal(defaultName))
+		return nil
+	})
+}
+
+// conclude says what was done, and what is next.
+func (w *wizard) conclude(added []candidate, chosen *config.Provider, model string, lists map[string][]string) error {
+	for _, c := range added {
+		say(w.cmd, "Added %s.", c)
+		if len(lists[c.name]) == 0 && !w.noVerify {
+			say(w.cmd, "  It listed no models: %s", w.whyNoModels(c.name))
+		}
+	}
+	if len(added) == 0 {
+		say(w.cmd, "No new provider was added.")
+	} else if instance.Held(w.local.Home) {
+		_, _ = request[struct{}](w.cmd.Context(), true, http.MethodPost, "/api/config/reload", nil) // else it notices in a moment
+		say(w.cmd, "The running proxy sees only variables that were set when it started; `opencodex restart` renews them.")
+	}
+	say(w.cmd, "The config is %s.", w.local.Store.Path())
+	if w.model != "" && model != w.model {
+		say(w.cmd, "--model was not used, as init changes no existing choice; see `opencodex config set --help`.")
+	}
+	switch {
+	case model != "":
+		say(w.cmd, "The default model is %s/%s.\n\nNext: opencodex codex", chosen.Name, model)
+	case chosen.IsBuiltin():
+		say(w.cmd, "The default provider is still %s, the ChatGPT login.\n\nNext: opencodex codex", chosen.Name)
+	case w.noVerify:
+		say(w.cmd, "The default provider is %s, with no default model.\n\nNext: opencodex codex -m %[1]s/MODEL", chosen.Name)
+	default:
+		return fmt.Errorf("no model of %s is known; check its key and URL and run `opencodex init` again, or name one with --model", chosen.Name)
+	}
+	return nil
+}
+
+func (w *wizard) whyNoModels(name string) string {
+	local := &api{client: &http.Client{Transport: w.local}}
+	result, err := call[struct {
+		Error string `json:"error"`
+	}](w.cmd.Context(), local, http.MethodPost, "/api/providers/test?name="+url.QueryEscape(name), nil)
+	if err != nil {
+		return err.Error()
+	}
+	return cmp.Or(result.Error, "the list was empty or slow to come")
+}

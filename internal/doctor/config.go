@@ -1,0 +1,149 @@
+package doctor
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"opencodex/execpolicy"
+	"opencodex/internal/config"
+	"opencodex/internal/credential"
+)
+
+func (e *exam) configPath() string { return filepath.Join(e.home, "config.json") }
+
+func (e *exam) loadConfig() {
+	store, err := config.Open(e.home)
+	if err != nil {
+		e.say(Error, "%v; mend the file", err)
+		return
+	}
+	e.cfg = store.Snapshot()
+	if store.Exists() {
+		e.say(OK, "%s loads", store.Path())
+	} else {
+		e.say(Warning, "there is no %s, so only a ChatGPT login works; run `opencodex init`", store.Path())
+	}
+	for _, problem := range e.cfg.AllProblems() {
+		if !slices.ContainsFunc(e.cfg.Providers, func(p *config.Provider) bool { return p.Problem != nil && p.Problem.Error() == problem.Error() }) {
+			e.say(Error, "%v", problem)
+		}
+	}
+}
+
+func (e *exam) providers() {
+	if len(e.cfg.Providers) == 0 {
+		e.say(Error, "there is no provider; run `opencodex init`")
+	}
+	for _, p := range e.cfg.Providers {
+		isCursor := p.Adapter == config.AdapterCursor
+		switch {
+		case p.Disabled && p.Name == e.cfg.DefaultProvider:
+			e.say(Error, "%s is the default but is disabled; choose another with `opencodex provider set-default`", p.Name)
+		case p.Disabled:
+			e.say(Note, "%s is disabled", p.Name)
+		case p.Problem != nil:
+			e.say(Error, "%v; until then the provider is unusable", p.Problem)
+		case p.AuthMode == config.AuthOAuth && !isCursor:
+			e.say(Error, "%s uses an OAuth login, which only Cursor has here; store an API key with `opencodex login %[1]s`", p.Name)
+		case p.Adapter == config.AdapterGoogle && p.GoogleMode != "" && p.GoogleMode != "ai-studio":
+			e.say(Error, `%s has googleMode %s, which is not supported; set it to "ai-studio" and use a Gemini API key`, p.Name, p.GoogleMode)
+		case isCursor && (p.AuthMode == config.AuthOAuth || len(p.Keys()) == 0):
+			if _, err := os.Stat(filepath.Join(e.home, "auth.json")); err != nil {
+				e.say(Warning, "%s has no stored login; run `opencodex login cursor`", p.Name)
+			} else {
+				e.say(OK, "%s looks for its login in auth.json", p.Name)
+			}
+		case len(p.Keys()) == 0 && p.AuthMode == config.AuthKey && !p.AllowPrivateNetwork:
+			e.say(Warning, "%s has no key; if it needs one, run `opencodex login %[1]s`", p.Name)
+		default:
+			e.keys(p)
+		}
+	}
+	for i, k := range e.cfg.ClientKeys {
+		if key, variable := config.Expand(k.Key, e.getenv); key == "" {
+			e.say(Warning, "apiKeys[%d] admits nobody while %s is not set", i, variable)
+		}
+	}
+}
+
+func (e *exam) keys(p *config.Provider) {
+	source, good := credential.Source{Getenv: e.getenv}, true
+	for _, key := range p.Keys() {
+		_, err := source.Resolve(p, key)
+		switch value, variable := config.Expand(key, e.getenv); {
+		case err == nil:
+			continue
+		case value != "":
+			e.say(Error, "%v", err)
+		case e.running != nil: // which may have an environment of its own
+			e.say(Warning, "%s takes a key from %s, which is not set here; make sure that it was where the proxy started", p.Name, variable)
+		default:
+			e.say(Error, "%s takes a key from %s, which is not set; set it, or run `opencodex login %[1]s`", p.Name, variable)
+		}
+		good = false
+	}
+	if good {
+		e.say(OK, "%s is set up (%s)", p.Name, p.BaseURL)
+	}
+}
+
+// isRead asks the config's own validator whether it reads the key at path: no key that it reads may be negative.
+func isRead(path ...string) bool {
+	value, doc := []byte("-1"), new(config.Document)
+	for _, key := range slices.Backward(path) {
+		doc = new(config.Document)
+		doc.Set(key, value)
+		value = doc.JSON()
+	}
+	return len(doc.Snapshot().Problems) > 0
+}
+
+// ignoredKeys names the keys that load and survive a save, but do nothing.
+func (e *exam) ignoredKeys() {
+	data, _ := os.ReadFile(e.configPath()) // with no file there are no keys
+	doc, err := config.ParseDocument(data)
+	if err != nil {
+		return
+	}
+	name := func(prefix string, object *config.Document, acts func(key string) bool) {
+		for key := range object.All() {
+			if object.Has(key) && !acts(key) {
+				e.say(Note, "%s%.60s is kept but has no effect", prefix, key)
+			}
+		}
+	}
+	name("", doc, func(key string) bool { return isRead(key) && key != "codexAutoStart" && key != "oauthOpenBrowser" })
+	for _, parent := range []string{"claudeCode", "clientIntegrations"} {
+		object, _ := doc.Object(parent)
+		name(parent+".", object, func(key string) bool { return isRead(parent, key) })
+	}
+	acts := map[string]bool{}
+	for field := range reflect.TypeFor[config.Provider]().Fields() {
+		key := field.Tag.Get("json")
+		acts[key] = key != "" && key != "project" && key != "location"
+	}
+	providers, _ := doc.Object("providers")
+	for _, p := range e.cfg.Providers {
+		entry, _ := providers.Object(p.Name)
+		// codexAccountMode is part of the default config, so no choice of the owner's.
+		name("providers."+p.Name+".", entry, func(key string) bool { return acts[key] || p.IsBuiltin() && key == "codexAccountMode" })
+	}
+}
+
+func (e *exam) nativeExec() {
+	for _, p := range e.cfg.Providers {
+		switch policy := p.ExecPolicy(); {
+		case p.Disabled, p.Problem != nil:
+		case p.Adapter != config.AdapterCursor && (p.NativeLocalExec != "" || p.UnsafeAllowNativeLocalExec):
+			e.say(Note, "native exec has no effect on %s, which is not Cursor", p.Name)
+		case policy.Cause != "":
+			e.say(Warning, "native exec is refused for %s: %s", p.Name, policy.Cause)
+		case policy.Mode == execpolicy.On:
+			e.say(Warning, `native exec is on for %s: its servers can run anything as you; "nativeLocalExec": "off" ends that`, p.Name)
+		case policy.Mode != execpolicy.Off:
+			e.say(OK, "native exec is %s for %s", policy.Mode, p.Name)
+		}
+	}
+}

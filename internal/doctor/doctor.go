@@ -1,0 +1,85 @@
+// Package doctor finds what is wrong with an installation, and says how to mend it.
+//
+// It changes nothing, calls no provider and quotes no secret. To add a check,
+// write a function and name it in Examine.
+package doctor
+
+import (
+	"context"
+	"fmt"
+
+	"opencodex/internal/config"
+	"opencodex/internal/instance"
+)
+
+// A Level says how much a finding matters.
+type Level string
+
+// The levels.
+const (
+	OK      Level = "ok"
+	Note    Level = "note"    // worth knowing
+	Warning Level = "warning" // unsafe, or may not do what was meant
+	Error   Level = "error"   // something does not work
+)
+
+// A Finding is one line of a Report. Its message includes the remedy.
+type Finding struct {
+	Check   string `json:"check"`
+	Level   Level  `json:"level"`
+	Message string `json:"message"`
+}
+
+// A Report is OK if no finding is an Error.
+type Report struct {
+	OK       bool      `json:"ok"`
+	Findings []Finding `json:"findings"`
+}
+
+// An exam is what the checks look at, and what they have found.
+type exam struct {
+	version string
+	getenv  func(string) string
+	home    string
+	running *instance.Running // or nil
+	cfg     *config.Snapshot  // nil unless the config loads
+
+	check  string
+	report Report
+}
+
+func (e *exam) say(level Level, format string, args ...any) {
+	e.report.Findings = append(e.report.Findings, Finding{e.check, level, fmt.Sprintf(format, args...)})
+	e.report.OK = e.report.OK && level != Error
+}
+
+// Examine runs every check. version is this program's.
+func Examine(ctx context.Context, version string, getenv func(string) string) Report {
+	e := &exam{version: version, getenv: getenv, check: "config", report: Report{OK: true}}
+	var err error
+	if e.home, err = config.Home(getenv); err != nil {
+		e.say(Error, "%v", err)
+		return e.report
+	}
+	e.running = instance.Find(ctx, e.home)
+	for _, check := range []struct {
+		name        string
+		run         func()
+		needsConfig bool
+	}{
+		{"config", e.loadConfig, false},
+		{"providers", e.providers, true},
+		{"ignored", e.ignoredKeys, true},
+		{"exec", e.nativeExec, true},
+		{"files", e.fileModes, false},
+		{"token", func() { e.adminToken(ctx) }, false},
+		{"proxy", func() { e.proxy(ctx) }, false},
+		{"codex", func() { e.wiring(ctx) }, false},
+		{"clients", e.clients, false},
+	} {
+		if e.check = check.name; e.cfg != nil || !check.needsConfig {
+			check.run()
+		}
+	}
+	return e.report
+}

@@ -1,0 +1,101 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+
+	"opencodex/internal/access"
+	"opencodex/internal/instance"
+	"opencodex/management"
+	"opencodex/proxy"
+)
+
+func (e *exam) fileModes() {
+	if runtime.GOOS == "windows" { // whose modes say nothing of who may read
+		return
+	}
+	for _, name := range []string{".", "config.json", "auth.json", management.TokenFile, "service.env"} {
+		path := filepath.Join(e.home, name)
+		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 {
+			e.say(Warning, "%s is open to other users (mode %o); run `chmod go-rwx` on it", path, info.Mode().Perm())
+		}
+	}
+}
+
+func (e *exam) adminToken(ctx context.Context) {
+	if _, err := os.Lstat(filepath.Join(e.home, management.TokenFile)); errors.Is(err, fs.ErrNotExist) && e.getenv("OPENCODEX_ADMIN_AUTH_TOKEN") == "" {
+		if e.running != nil { // LoadToken would make a token, which is not that proxy's
+			e.say(Error, "the running proxy's admin token is not here; set OPENCODEX_ADMIN_AUTH_TOKEN as it was when the proxy started")
+		}
+		return
+	}
+	switch token, err := management.LoadToken(e.home, e.getenv); {
+	case err != nil:
+		e.say(Error, "%v", err)
+	case e.running != nil && !admits(ctx, e.running, token):
+		e.say(Error, "the running proxy does not take this admin token; set OPENCODEX_ADMIN_AUTH_TOKEN as it was when the proxy started, or restart it")
+	default:
+		e.say(OK, "the admin token is usable")
+	}
+}
+
+func admits(ctx context.Context, running *instance.Running, token management.Token) bool {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, running.URL+"/api/debug", nil)
+	if err != nil {
+		return false
+	}
+	req.Header.Set("Authorization", "Bearer "+token.Secret())
+	resp, err := instance.Client().Do(req)
+	if err != nil {
+		return false
+	}
+	defer resp.Body.Close()
+	return resp.StatusCode == http.StatusOK
+}
+
+func (e *exam) proxy(ctx context.Context) {
+	switch {
+	case e.running != nil && e.running.Version != e.version:
+		e.say(Warning, "version %s runs at %s, and this is %s; run `opencodex restart`", e.running.Version, e.running.URL, e.version)
+	case e.running != nil:
+		e.say(OK, "version %s runs at %s (pid %d)", e.version, e.running.URL, e.running.PID)
+	case instance.Held(e.home):
+		e.say(Error, "a proxy holds %s but does not answer; if it is not just stopping, end the process named in ocx.pid there", e.home)
+	default:
+		e.say(Note, "not running; `opencodex codex` and `opencodex start` start it")
+		if e.cfg != nil {
+			e.canListen(ctx)
+		}
+	}
+}
+
+func (e *exam) canListen(ctx context.Context) {
+	if !access.IsLoopback(e.cfg.Hostname) && len(proxy.Keys(e.cfg, e.getenv)) == 0 {
+		e.say(Error, `hostname %s is open to other machines, so it will not start without a key; set %s, add "apiKeys" or use 127.0.0.1`, e.cfg.Hostname, proxy.KeyVariable)
+		return
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(e.cfg.Hostname, strconv.Itoa(e.cfg.Port)))
+	if err != nil {
+		e.say(Error, "%v; end the program that has the port, or run `opencodex config set port N`", err)
+		return
+	}
+	_ = listener.Close() // it accepted nothing
+}
+
+func (e *exam) clients() {
+	for _, client := range [][2]string{{"codex", "@openai/codex"}, {"claude", "@anthropic-ai/claude-code"}} {
+		if path, err := exec.LookPath(client[0]); err == nil {
+			e.say(OK, "%s is %s", client[0], path)
+		} else {
+			e.say(Note, "%s is not on PATH; `npm install -g %s` installs it", client[0], client[1])
+		}
+	}
+}

@@ -1,0 +1,27 @@
+package doctor
+
+import (
+	"context"
+
+	"opencodex/internal/clients/codex"
+	"opencodex/internal/instance"
+)
+
+func (e *exam) wiring(ctx context.Context) {
+	switch state := codex.Inspect(e.getenv); {
+	case state.Problem != nil:
+		e.say(Error, "%v; Codex will not start until %s is mended", state.Problem, state.Path)
+	case state.InCharge != "":
+		e.say(Warning, "your own %s in %s sends plain `codex` elsewhere; remove it and run `opencodex sync`, or use `opencodex codex`", state.InCharge, state.Path)
+	case !state.Wired:
+		e.say(OK, "not wired, so plain `codex` is as you set it up; `opencodex codex` needs no wiring")
+	case e.running != nil && state.Proxy.URL == e.running.URL:
+		e.say(OK, "%s points at the running proxy", state.Path)
+	case state.Proxy.Home != "" && state.Proxy.Home != e.home && instance.Find(ctx, state.Proxy.Home) != nil:
+		e.say(Warning, "%s points at the proxy of %s; stop that one if you want this one", state.Path, state.Proxy.Home)
+	case e.running != nil:
+		e.say(Error, "%s points at %s, but the proxy is at %s; run `opencodex sync`", state.Path, state.Proxy.URL, e.running.URL)
+	default:
+		e.say(Error, "%s still points at %s, where this proxy no longer runs; run `opencodex start`, or `opencodex stop` to undo the wiring", state.Path, state.Proxy.URL)
+	}
+}
