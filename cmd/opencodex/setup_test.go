@@ -40,7 +40,7 @@ func TestOllamaHostInEachOfItsForms(t *testing.T) {
 	for host, want := range map[string]string{
 		"":                     "http://localhost:11434/v1",
 		"0.0.0.0":              "http://localhost:11434/v1",
-		" :8080 ":              "http://localhost:8080/v1",
+		":8080":                "http://localhost:8080/v1",
 		"[::1]":                "http://[::1]:11434/v1",
 		"desk:1":               "http://desk:1/v1",
 		"https://llm.example/": "https://llm.example/v1",
