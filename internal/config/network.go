@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -35,8 +36,22 @@ func (s *Snapshot) readClientKeys(entries []jsontext.Value) {
 		}
 		if s.note(raw, err) {
 			s.ClientKeys = append(s.ClientKeys, k)
+			s.note(raw, cmp.Or(s.checkCase(path+".allowedProviders", k.AllowedProviders), s.checkCase(path+".allowedModels", k.AllowedModels)))
 		}
 	}
+}
+
+// checkCase names an item of an allow-list that matches nothing only because of its provider's letter case.
+func (s *Snapshot) checkCase(path string, list []string) error {
+	for i, item := range list {
+		name, _, _ := strings.Cut(item, "/")
+		for _, p := range s.Providers {
+			if s.Provider(name) == nil && strings.EqualFold(name, p.Name) {
+				return fieldErrorf(fmt.Sprintf("%s[%d]", path, i), "must spell the provider %q, in that letter case", p.Name)
+			}
+		}
+	}
+	return nil
 }
 
 // An OutboundProxy is what the config says about reaching providers through a proxy.
