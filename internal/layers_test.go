@@ -12,8 +12,8 @@ import (
 
 // layers lists every package, lowest layer first. A package imports lower layers only.
 var layers = [][]string{
-	{"internal/jsonx", "internal/jsonl", "internal/sse", "internal/atomicfile", "internal/sandbox", "internal/git", "internal/redact", "execpolicy", "debugring"},
-	{"internal/turn", "internal/schema", "internal/preset", "internal/destination", "internal/access", "internal/instance"},
+	{"internal/jsonx", "internal/jsonl", "internal/sse", "internal/atomicfile", "internal/sandbox", "internal/git", "internal/redact", "execpolicy", "execpolicy/rules", "debugring"},
+	{"internal/turn", "internal/schema", "internal/preset", "internal/destination", "internal/access", "internal/rulefiles", "internal/instance"},
 	{
 		"internal/config", "internal/dialect/responses", "internal/dialect/messages", "internal/dialect/chat", "internal/upstream",
 		"internal/localexec", "internal/approval", "internal/usage", "internal/review", "internal/worktree",
