@@ -1,5 +1,187 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"os"
+	"strconv"
+	"time"
 
-func lifecycleCommands() []*cobra.Command { return []*cobra.Command{startCommand()} }
+	"github.com/spf13/cobra"
+
+	"opencodex/internal/clients/codex"
+	"opencodex/internal/config"
+	"opencodex/internal/instance"
+)
+
+const exitBadFlag = 64
+
+func lifecycleCommands() []*cobra.Command {
+	return []*cobra.Command{
+		startCommand(), ensureCommand(), restartCommand(), stopCommand(), statusCommand(), healthCommand(), readyCommand(), syncCommand(), restoreCommand(),
+	}
+}
+
+// homeCommand makes a command with no arguments that acts on the home folder.
+func homeCommand(use, short, example string, run func(cmd *cobra.Command, home string) error) *cobra.Command {
+	return withJSON(&cobra.Command{Use: use, Short: short, Example: example, Args: takes(0, 0), RunE: func(cmd *cobra.Command, _ []string) error {
+		home, err := config.Home(os.Getenv)
+		if err != nil {
+			return err
+		}
+		return run(cmd, home)
+	}})
+}
+
+// ensure starts a proxy in the background with these flags, unless one runs, and reports its status.
+func (f *startFlags) ensure(cmd *cobra.Command, home string) error {
+	flags := []string{"--no-wire=" + strconv.FormatBool(f.noWire)}
+	if cmd.Flags().Changed("port") {
+		flags = append(flags, "--port="+strconv.Itoa(int(f.port)))
+	}
+	running, _, err := ensure(cmd.Context(), home, flags...)
+	if err == nil {
+		reportStatus(cmd, home, running)
+	}
+	return err
+}
+
+func ensureCommand() *cobra.Command {
+	var flags startFlags
+	return flags.on(homeCommand("ensure", "Start the proxy in the background, unless it runs", "  opencodex ensure\n  opencodex ensure --no-wire --json", flags.ensure))
+}
+
+func restartCommand() *cobra.Command {
+	var flags startFlags
+	return flags.on(homeCommand("restart", "Stop the proxy and start it in the background, with this environment", "  opencodex restart",
+		func(cmd *cobra.Command, home string) error {
+			if _, _, err := openStore(); err != nil { // the running proxy is better than none
+				return err
+			}
+			wasWired := codex.Inspect(os.Getenv).Proxy.Home == home
+			wasRunning, err := shutDown(cmd.Context(), home)
+			if err != nil {
+				return err
+			}
+			flags.noWire = flags.noWire || wasRunning && !wasWired
+			return flags.ensure(cmd, home)
+		}))
+}
+
+func stopCommand() *cobra.Command {
+	return homeCommand("stop", "Stop the proxy once its turns have ended, and undo the wiring of Codex", "  opencodex stop",
+		func(cmd *cobra.Command, home string) error {
+			before := codex.Inspect(os.Getenv)
+			stopped, err := shutDown(cmd.Context(), home)
+			if err != nil {
+				return err
+			}
+			if _, err := codex.Restore(os.Getenv, func(s codex.State) bool { return s.Proxy.Home == "" || !instance.Held(s.Proxy.Home) }); err != nil {
+				return err
+			}
+			result := struct {
+				Stopped  bool `json:"stopped"`
+				Restored bool `json:"restored"`
+			}{stopped, before.Wired && !codex.Inspect(os.Getenv).Wired}
+			report(cmd, result, func() {
+				say(cmd, "opencodex %s.", map[bool]string{true: "has stopped", false: "was not running"}[stopped])
+				if result.Restored {
+					say(cmd, restored)
+				}
+			})
+			return nil
+		})
+}
+
+func statusCommand() *cobra.Command {
+	return homeCommand("status", "Say whether the proxy runs, and where Codex points", "  opencodex status\n  opencodex status --json",
+		func(cmd *cobra.Command, home string) error {
+			reportStatus(cmd, home, instance.Find(cmd.Context(), home))
+			return nil
+		})
+}
+
+// A process is a proxy in JSON output; both numbers are null if none runs.
+type process struct {
+	PID  *int `json:"pid"`
+	Port *int `json:"port"`
+}
+
+func processOf(running *instance.Running) process {
+	if running == nil {
+		return process{}
+	}
+	return process{&running.PID, &running.Port}
+}
+
+func reportStatus(cmd *cobra.Command, home string, running *instance.Running) {
+	state := codex.Inspect(os.Getenv)
+	status := struct {
+		Running bool `json:"running"`
+		process
+		URL     string       `json:"url,omitempty"`
+		Version string       `json:"version,omitempty"`
+		Uptime  float64      `json:"uptime,omitzero"`
+		Home    string       `json:"home"`
+		Codex   wiringReport `json:"codex"`
+	}{process: processOf(running), Home: home, Codex: newWiringReport(state, describeWiring(state))}
+	if running != nil {
+		status.Running, status.URL, status.Version, status.Uptime = true, running.URL, running.Version, running.Uptime
+	}
+	report(cmd, status, func() {
+		if running == nil {
+			say(cmd, "%v.", errNotRunning)
+		} else {
+			say(cmd, "opencodex %s is running on %s (pid %d, up %v).", running.Version, running.URL, running.PID, time.Duration(running.Uptime)*time.Second)
+		}
+		say(cmd, "%s", status.Codex.Message)
+	})
+}
+
+// probe reports result, and fails quietly if no proxy runs.
+func probe[T any](cmd *cobra.Command, running *instance.Running, word string, result T) error {
+	if running == nil {
+		report(cmd, result, func() { say(cmd, "%v.", errNotRunning) })
+		return &exitError{code: 1}
+	}
+	report(cmd, result, func() { say(cmd, "opencodex is %s on %s (pid %d).", word, running.URL, running.PID) })
+	return nil
+}
+
+func healthCommand() *cobra.Command {
+	return homeCommand("health", "Exit with 0 if the proxy answers, else with 1", "  opencodex health --json", func(cmd *cobra.Command, home string) error {
+		running := instance.Find(cmd.Context(), home)
+		return probe(cmd, running, "healthy", struct {
+			OK bool `json:"ok"`
+			process
+		}{running != nil, processOf(running)})
+	})
+}
+
+func readyCommand() *cobra.Command {
+	var wait bool
+	var seconds uint16
+	cmd := homeCommand("ready", "Exit with 0 if the proxy can serve, else with 1", "  opencodex ready\n  opencodex ready --wait --timeout 10",
+		func(cmd *cobra.Command, home string) error {
+			if cmd.Flags().Changed("timeout") && !wait {
+				return &exitError{exitBadFlag, "--timeout needs --wait"}
+			}
+			running, status := instance.Find(cmd.Context(), home), "unreachable"
+			if wait && running == nil {
+				ctx, cancel := context.WithTimeout(cmd.Context(), time.Duration(seconds)*time.Second)
+				defer cancel()
+				_ = waitUntil(ctx, func() bool { running = instance.Find(ctx, home); return running != nil }) // running says how it went
+			}
+			if running != nil {
+				status = "ready"
+			}
+			return probe(cmd, running, status, struct {
+				Ready  bool   `json:"ready"`
+				Status string `json:"status"`
+				process
+			}{running != nil, status, processOf(running)})
+		})
+	cmd.Flags().BoolVar(&wait, "wait", false, "wait until it can")
+	cmd.Flags().Uint16Var(&seconds, "timeout", 45, "the most seconds to wait")
+	cmd.SetFlagErrorFunc(flagErrorsExit(exitBadFlag))
+	return cmd
+}

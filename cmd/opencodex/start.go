@@ -1,9 +1,12 @@
 package main
 
 import (
-	"fmt"
+	"context"
 	"io"
 	"os"
+	"os/signal"
+	"sync"
+	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -11,32 +14,82 @@ import (
 	"golang.org/x/term"
 
 	"opencodex/internal/app"
+	"opencodex/internal/catalog"
+	"opencodex/internal/clients/codex"
+	"opencodex/internal/config"
 )
 
-func startCommand() *cobra.Command {
-	var port uint16
-	cmd := &cobra.Command{
-		Use:     "start",
-		Short:   "Run the proxy in the foreground",
-		Example: "  opencodex start\n  opencodex start --port 8080",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			opts := appOptions()
-			opts.Log = newLogger()
-			opts.Frames = opts.Log // as log lines, so that stderr keeps one format
-			if cmd.Flags().Changed("port") {
-				opts.Port = new(int(port))
-			}
-			proxy, err := app.Listen(cmd.Context(), opts)
-			if err != nil {
-				return err
-			}
-			greet(cmd.OutOrStdout(), proxy)
-			return proxy.Serve(cmd.Context())
-		},
-	}
-	cmd.Flags().Uint16Var(&port, "port", 0, "port to listen on instead of the config's; 0 picks a free one")
+// startFlags are those of each command that starts a proxy.
+type startFlags struct {
+	port   uint16
+	noWire bool
+}
+
+func (f *startFlags) on(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Uint16Var(&f.port, "port", 0, "port to listen on instead of the config's; 0 picks a free one")
+	cmd.Flags().BoolVar(&f.noWire, "no-wire", false, "leave Codex's config.toml as it is")
 	return cmd
+}
+
+func startCommand() *cobra.Command {
+	var flags startFlags
+	cmd := flags.on(&cobra.Command{
+		Use:     "start",
+		Short:   "Run the proxy in the foreground, and point Codex at it until it stops",
+		Example: "  opencodex start\n  opencodex start --port 8080 --no-wire",
+		Args:    takes(0, 0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return start(cmd, flags) },
+	})
+	cmd.SetFlagErrorFunc(flagErrorsExit(1))
+	return cmd
+}
+
+// flagErrorsExit is for commands from which scripts expect another code than exitUsage.
+func flagErrorsExit(code int) func(*cobra.Command, error) error {
+	return func(cmd *cobra.Command, err error) error {
+		return &exitError{code, usageErrorf(cmd, "%v", err).Error()}
+	}
+}
+
+func start(cmd *cobra.Command, flags startFlags) error {
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
+	if !signal.Ignored(syscall.SIGHUP) { // closing the terminal must not leave Codex wired
+		ctx, cancel = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer cancel()
+	}
+	opts := appOptions()
+	opts.Log = newLogger()
+	opts.Frames = opts.Log // as log lines, so that stderr keeps one format
+	if cmd.Flags().Changed("port") {
+		opts.Port = new(int(flags.port))
+	}
+	server, err := app.Listen(ctx, opts)
+	if err != nil {
+		return err
+	}
+	w := &ownWiring{server: server, log: opts.Log, proxy: codexProxy(server.Store.Snapshot(), server.Home, server.URL(), os.Getpid())}
+
+	greeting := "opencodex " + version + " is listening on " + server.URL() + "\n"
+	if !flags.noWire {
+		noDiscovery, skip := context.WithCancel(ctx)
+		skip()
+		note, err := w.wire(ctx, noDiscovery, codex.Always)
+		if err != nil {
+			note = "Codex is not wired: " + err.Error()
+		}
+		greeting += note + "\n"
+	}
+	if !server.Store.Exists() {
+		greeting += "\nThere is no config yet. Run `opencodex init` to find your API keys; it applies at once."
+	}
+	say(cmd, "%s\nRun a client through it with `opencodex codex` or `opencodex claude`.", greeting)
+
+	var follower sync.WaitGroup
+	defer follower.Wait()
+	defer cancel()
+	follower.Go(func() { w.follow(ctx) })
+	return server.Serve(ctx)
 }
 
 // newLogger writes for a person on a terminal, and JSON anywhere else.
@@ -48,20 +101,48 @@ func newLogger() zerolog.Logger {
 	return zerolog.New(out).With().Timestamp().Logger()
 }
 
-func greet(out io.Writer, proxy *app.Server) {
-	fmt.Fprintf(out, "opencodex %s is listening on %s\n\n", version, proxy.URL())
-	if !proxy.Store.Exists() {
-		fmt.Fprintf(out, `Next, name a provider in %s; it applies as soon as you save:
+// ownWiring looks after Codex's wiring for as long as that names this process, whichever command made it.
+type ownWiring struct {
+	server *app.Server
+	proxy  codex.Proxy
+	log    zerolog.Logger
+}
 
-  {"defaultProvider": "acme", "providers": {"acme": {"adapter": "openai-chat",
-    "baseUrl": "https://api.acme.example/v1", "apiKey": "YOUR-KEY", "defaultModel": "coder"}}}
+func (w *ownWiring) owns(s codex.State) bool {
+	return s.Proxy.PID == w.proxy.PID && s.Proxy.Home == w.proxy.Home
+}
 
-`, proxy.Store.Path())
+func (w *ownWiring) wire(ctx, discovery context.Context, when func(codex.State) bool) (string, error) {
+	cfg := w.server.Store.Snapshot()
+	return wireCodex(ctx, cfg, w.proxy, when, func() (codex.Catalog, error) {
+		return codex.ParseCatalog(catalog.Codex(w.server.Catalog.Visible(discovery, cfg), codex.OldestVersion)), nil
+	})
+}
+
+// follow adds the providers' own lists to the catalog and keeps it up with the config. When ctx ends it undoes the wiring.
+func (w *ownWiring) follow(ctx context.Context) {
+	changed := make(chan struct{}, 1)
+	changed <- struct{}{}
+	w.server.Store.OnChange(func(*config.Snapshot) {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})
+	stillOurs := func(s codex.State) bool { return s.Wired && w.owns(s) && ctx.Err() == nil }
+	for {
+		select {
+		case <-changed:
+			if _, err := w.wire(ctx, ctx, stillOurs); err != nil {
+				w.log.Warn().Err(err).Msg("Codex's model list is out of date")
+			}
+		case <-ctx.Done():
+			if undone, err := codex.Restore(os.Getenv, w.owns); err != nil {
+				w.log.Error().Err(err).Msg("Codex still points at this proxy; mend that and run `opencodex stop`")
+			} else if undone {
+				w.log.Info().Msg(restored)
+			}
+			return
+		}
 	}
-	fmt.Fprintf(out, `To use it from Codex, put this at the top of ~/.codex/config.toml and run: codex -m PROVIDER/MODEL
-
-  model_provider = "opencodex"
-  model_providers.opencodex = { name = "opencodex", base_url = "%[1]s/v1", model_catalog_url = "%[1]s/v1/models" }
-
-`, proxy.URL())
 }
