@@ -1,9 +1,12 @@
+//go:build unix
+
 package usage
 
 import (
 	"fmt"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -16,6 +19,13 @@ func liveHeap() float64 {
 	runtime.GC() // pools take two
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc)
+}
+
+// cpuTime moves less than the clock does when the machine is busy.
+func cpuTime(b *testing.B) time.Duration {
+	var used syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
 
 func fullRow(i int, model string) *Row {
@@ -40,18 +50,20 @@ func BenchmarkMillionRows(b *testing.B) {
 					batch.Reset()
 				}
 			}
-			heap, began := liveHeap(), time.Now()
+			heap, began := liveHeap(), cpuTime(b)
 			rows := r.report("all", Filter{}).Summary.Requests
-			load := time.Since(began)
+			load := cpuTime(b) - began
 			if heap = liveHeap() - heap; rows != 1e6 {
 				b.Fatalf("%d rows were summed", rows)
 			}
 			query := func(name string, run func() []byte) {
 				b.Run(name, func(b *testing.B) {
+					began := cpuTime(b)
 					for b.Loop() {
 						run()
 					}
-					b.ReportMetric(load.Seconds(), "load-s")
+					b.ReportMetric((cpuTime(b)-began).Seconds()*1000/float64(b.N), "cpu-ms/op")
+					b.ReportMetric(load.Seconds(), "load-cpu-s")
 					b.ReportMetric(heap/1e6, "heap-MB")
 				})
 			}

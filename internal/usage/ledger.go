@@ -184,7 +184,10 @@ func (v *view) each(ctx context.Context, from int64, visit func(line jsonl.Line,
 		}
 		visit(line, true)
 	}
-	for line := range jsonl.Lines(v.waiting, 0, v.waiting.Size()) {
+	for line, err := range jsonl.Lines(v.waiting, 0, v.waiting.Size()) {
+		if err != nil {
+			return err
+		}
 		visit(line, false)
 	}
 	return nil

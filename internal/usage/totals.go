@@ -17,9 +17,9 @@ import (
 const Other = "(other)"
 
 const (
-	modelsPerDay = 200    // further ones are Other, under their provider
-	cellsPerDay  = 250    // further providers are Other too
-	maxCells     = 16_000 // past this, the oldest days are folded into one cell each
+	modelsPerDay = 100  // further ones are Other, under their provider
+	cellsPerDay  = 120  // further providers are Other too
+	maxCells     = 8000 // past this, the oldest days are folded into one cell each
 	markSize     = 4 << 10
 	secondsADay  = 24 * 60 * 60
 )
