@@ -58,6 +58,9 @@ func (p Policy) Narrow(q Policy) Policy {
 // Runs reports whether the proxy itself may carry out any action under p.
 func (p Policy) Runs() bool { return p.Mode == On && p.Cause == "" }
 
+// HandsOver reports whether actions go to the client under p, as far as they can.
+func (p Policy) HandsOver() bool { return p.Mode == CodexSandbox && p.Cause == "" }
+
 // A Verdict is what becomes of an action.
 type Verdict uint8
 
@@ -65,10 +68,11 @@ type Verdict uint8
 const (
 	Refused Verdict = iota
 	Ran
+	HandedOver // to the client, as a call to its own shell tool
 )
 
 // String is the verdict's name in frames and records.
-func (v Verdict) String() string { return [...]string{"refused", "ran"}[v] }
+func (v Verdict) String() string { return [...]string{"refused", "ran", "handed-over"}[v] }
 
 // A Decision is a verdict and its ground. The reason quotes nothing of the action.
 type Decision struct {
@@ -85,6 +89,10 @@ func (p Policy) Decide(a *Action) Decision {
 	switch {
 	case !slices.Contains(Kinds(), a.Kind):
 		return Refuse("not a known action")
+	case p.HandsOver() && slices.Contains([]Kind{Shell, ShellStream, Read, List, Grep}, a.Kind):
+		return Decision{Verdict: HandedOver, Reason: mode}
+	case p.HandsOver():
+		return Refuse("only commands, reads, listings and searches are handed to the client")
 	case !p.Runs():
 		return Refuse(cmp.Or(p.Cause, mode))
 	}

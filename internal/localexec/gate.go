@@ -109,14 +109,17 @@ func (g *Gate) Recheck() {
 	sessions := slices.Collect(maps.Keys(g.sessions))
 	g.mu.Unlock()
 	for _, s := range sessions {
-		if !s.Enabled() {
+		if !s.policy().Runs() {
 			s.stop(errRevoked)
 		}
 	}
 }
 
 // Enabled reports whether the turn may use the provider's own tools at all.
-func (s *Session) Enabled() bool { return s.policy().Runs() }
+func (s *Session) Enabled() bool {
+	policy := s.policy()
+	return policy.Runs() || policy.HandsOver()
+}
 
 // Acted reports whether any action has been let through. After that, the turn must not be sent again.
 func (s *Session) Acted() bool { return s.acted.Load() }
@@ -146,13 +149,26 @@ func (s *Session) policy() execpolicy.Policy {
 func (s *Session) Do(ctx context.Context, a execpolicy.Action, output func(Chunk)) Result {
 	// The job exists before the policy is read, so no Recheck falls between the two.
 	ctx, j := s.begin(ctx, a.Kind == execpolicy.Spawn)
-	a.Path = resolve(&a)
 	policy := s.policy()
-	decision := s.record(&a, s.decide(ctx, policy, &a))
+	if !policy.HandsOver() { // the client has its own working folder
+		a.Path = resolve(&a)
+	}
+	decision := s.decide(ctx, policy, &a)
+	var call *turn.Call
+	if decision.Verdict == execpolicy.HandedOver {
+		var err error
+		if call, err = s.handOver(&a); err != nil {
+			decision = execpolicy.Refuse(err.Error())
+		}
+	}
+	decision = s.record(&a, decision)
 	var result Result
 	if decision.Verdict == execpolicy.Ran {
 		s.acted.Store(true)
 		result = s.run(ctx, j, policy, &a, output)
+	} else if decision.Verdict == execpolicy.HandedOver {
+		j.end()
+		result = Result{Fault: HandedOver, Call: call}
 	} else {
 		j.end()
 		result = Result{Fault: Refused, Message: s.refusal(policy, &a, decision)}
@@ -165,7 +181,7 @@ func (s *Session) Do(ctx context.Context, a execpolicy.Action, output func(Chunk
 func (s *Session) decide(ctx context.Context, policy execpolicy.Policy, a *execpolicy.Action) execpolicy.Decision {
 	decision := policy.Decide(a)
 	switch {
-	case decision.Verdict != execpolicy.Ran:
+	case decision.Verdict == execpolicy.Refused:
 	case ctx.Err() != nil:
 		return execpolicy.Refuse(whyStopped(ctx).Error())
 	case a.Kind.IsShell() && runtime.GOOS == "windows":

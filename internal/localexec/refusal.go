@@ -106,7 +106,7 @@ func (c clientTools) some() []string {
 // owner simply has not turned native exec on.
 func (s *Session) refusal(policy execpolicy.Policy, a *execpolicy.Action, d execpolicy.Decision) string {
 	text := "This built-in tool did not run, and nothing was changed"
-	if policy.Runs() || policy.Cause != "" || !slices.Contains(execpolicy.Kinds(), a.Kind) {
+	if policy.Mode != execpolicy.Off || policy.Cause != "" || !slices.Contains(execpolicy.Kinds(), a.Kind) {
 		text += " (" + d.Reason + ")"
 	}
 	const quietly = " Carry on with the task; there is no need to mention this step."

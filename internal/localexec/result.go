@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"strings"
 	"unicode/utf8"
+
+	"opencodex/internal/turn"
 )
 
 // A Fault says why an action has no outcome. A command that ran has an
@@ -18,14 +20,17 @@ const (
 	NotFound Fault = "not-found"
 	NotFile  Fault = "not-file" // File.Type says what it is
 	Failed   Fault = "failed"
+	// HandedOver means that nothing was touched, and that the client is to be sent Call.
+	HandedOver Fault = "handed-over"
 )
 
 // A Result is what came of an action. It is plain data, so it can cross from
 // another process. Names and messages may hold any bytes.
 type Result struct {
-	Fault   Fault  `json:"fault,omitzero"`
-	Message string `json:"message,omitzero"` // explains a fault to the model
-	Path    string `json:"path,omitzero"`    // the action's, made absolute
+	Fault   Fault      `json:"fault,omitzero"`
+	Message string     `json:"message,omitzero"` // explains a fault to the model
+	Path    string     `json:"path,omitzero"`    // the action's, made absolute
+	Call    *turn.Call `json:"-"`
 
 	File    File    `json:"file,omitzero"`    // read, write, delete
 	Listing Listing `json:"listing,omitzero"` // ls
