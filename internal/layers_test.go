@@ -34,6 +34,7 @@ var sideways = map[string][]string{
 	"adapters/cursor":            {"adapters/cursor/agentpb", "adapters/cursor/connect", "adapters/cursor/modelid", "adapters/cursor/nativeexec"},
 	"adapters/cursor/connect":    {"adapters/cursor/agentpb"},
 	"adapters/cursor/nativeexec": {"adapters/cursor/agentpb"},
+	"internal/jsonl":             {"internal/jsonx"},
 	"internal/sse":               {"internal/jsonx"},
 	"internal/route":             {"internal/catalog"},
 	"internal/catalog":           {"internal/credential"},

@@ -22,6 +22,7 @@ import (
 	"opencodex/internal/config"
 	"opencodex/internal/destination"
 	"opencodex/internal/jsonx"
+	"opencodex/internal/localexec"
 	"opencodex/internal/usage"
 )
 
@@ -73,6 +74,7 @@ func New(opts Options) http.Handler {
 	route(http.MethodGet, "/api/debug", s.debugState)
 	route(http.MethodPut, "/api/debug", s.setDebug)
 	route(http.MethodGet, "/api/debug/logs", s.debugLogs)
+	route(http.MethodGet, "/api/exec/logs", s.records(localexec.RecordFile))
 	s.routeUsage(route)
 	s.routes.NotFoundHandler = http.HandlerFunc(notFound)
 	s.routes.MethodNotAllowedHandler = handler(func(_ http.ResponseWriter, r *http.Request) error {

@@ -54,6 +54,7 @@ func rootCommand() *cobra.Command {
 		{"Set up:", setupCommands()},
 		{"Run:", slices.Concat(clientCommands(), lifecycleCommands())},
 		{"Manage:", manageCommands()},
+		{"Guard:", execCommands()},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
