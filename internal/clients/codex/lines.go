@@ -146,7 +146,8 @@ func (d *document) strip(j *journal) (*document, error) {
 	// The TypeScript opencodex marks neither its catalog nor its provider, which is a table with a header.
 	header := d.find(keyOurs)
 	oldTable := j.Keys == nil && header != nil && header.kind == unstable.Table && d.provider()["name"] == providerName
-	oldCatalog := j.Keys == nil && (oldTable || j.Catalog != "" || slices.ContainsFunc(d.entries, isMarker))
+	oldMarker := slices.ContainsFunc(d.entries, func(e entry) bool { return isMarker(e) && !strings.HasPrefix(e.value, marker) })
+	oldCatalog := j.Keys == nil && (oldTable || oldMarker || j.Catalog != "")
 
 	var edits []edit
 	keepsProvider := false
@@ -164,8 +165,11 @@ func (d *document) strip(j *journal) (*document, error) {
 		case keyOurs:
 			ours = oldTable || claimed && e.kind == unstable.KeyValue && strings.Contains(e.value, j.BaseURL)
 		default:
-			ours = oldTable && slices.Contains([]string{"name", "base_url", "wire_api", "requires_openai_auth", "env_key", "supports_websockets"},
-				strings.TrimPrefix(e.key, keyOurs+".")) && strings.HasPrefix(e.key, keyOurs+".")
+			field, inOurs := strings.CutPrefix(e.key, keyOurs+".")
+			ours = oldTable && inOurs && slices.Contains([]string{"name", "base_url", "wire_api", "requires_openai_auth", "env_key", "supports_websockets"}, field)
+		}
+		if !ours && oldTable && strings.HasPrefix(e.key, keyOurs+".") {
+			return nil, fmt.Errorf("%s would land in another table; delete it, or all of [%s]", e.key, keyOurs)
 		}
 		if ours || isMarker(e) {
 			edits = append(edits, d.remove(&e))
