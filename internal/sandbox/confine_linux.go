@@ -1,0 +1,178 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const remedy = "bubblewrap needs user namespaces. On Ubuntu 24.04 and later, load an AppArmor profile that grants bwrap \"userns\" " +
+	"(bwrap-userns-restrict, in the apparmor-profiles package). Elsewhere, check the sysctls user.max_user_namespaces " +
+	"and kernel.unprivileged_userns_clone; a container must allow nested namespaces"
+
+// launcher runs the command only if we still hold the other end of descriptor 5: bubblewrap does
+// not notice a parent that dies while it is setting up.
+const launcher = `echo >&5 && exec "$@" 5>&-`
+
+// bubblewrap ignores PATH, which may lead into a workspace.
+func bubblewrap() (string, error) {
+	for _, path := range []string{"/usr/bin/bwrap", "/bin/bwrap", "/usr/local/bin/bwrap", "/run/current-system/sw/bin/bwrap"} {
+		if _, err := exec.LookPath(path); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("the sandbox needs /usr/bin/bwrap: install the bubblewrap package")
+}
+
+func (b *Box) confine(view layout, dir string, argv, extraEnv []string) (*exec.Cmd, func(), error) {
+	bwrap, err := bubblewrap()
+	if err != nil {
+		return nil, nil, err
+	}
+	mounts, err := mountArgs(view)
+	if err != nil {
+		return nil, nil, err
+	}
+	args := []string{
+		"--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--new-session", "--die-with-parent",
+		"--seccomp", "3", "--info-fd", "4", "--chdir", dir,
+	}
+	if b.policy.Network {
+		args = append(args, "--share-net")
+	}
+	for _, entry := range extraEnv { // not in Env, where LD_PRELOAD would reach bubblewrap itself
+		name, value, _ := strings.Cut(entry, "=")
+		args = append(args, "--setenv", name, value)
+	}
+	cmd := exec.Command(bwrap, slices.Concat(args, mounts, []string{"--", "/bin/sh", "-c", launcher, "sandbox"}, argv)...)
+	cmd.Env, cmd.SysProcAttr = slices.Clone(b.environ), &syscall.SysProcAttr{Setsid: true}
+
+	filter, err := filterFile()
+	if err != nil {
+		return nil, nil, err
+	}
+	info, report, err := os.Pipe()
+	if err != nil {
+		filter.Close()
+		return nil, nil, err
+	}
+	cmd.ExtraFiles = []*os.File{filter, report, report}
+	var held []*os.File
+	done := sync.OnceFunc(func() {
+		filter.Close()
+		report.Close()
+		ended := cmd.Process == nil || endNamespace(info)
+		info.Close()
+		for _, placeholder := range held {
+			if ended {
+				release(placeholder)
+			}
+			placeholder.Close()
+		}
+	})
+	for path, a := range view.rules {
+		if a != protected {
+			continue
+		}
+		placeholder, err := reserve(path)
+		if err != nil {
+			done()
+			return nil, nil, fmt.Errorf("the sandbox cannot protect %s: %w. Make its folder writable, or use read-only mode", path, err)
+		}
+		if placeholder != nil {
+			held = append(held, placeholder)
+		}
+	}
+	return cmd, done, nil
+}
+
+// mountArgs turns a layout into mounts, which it adds to the layout's rules. A mount point cannot
+// be moved, so a fixed folder is mounted on itself. Nothing can be mounted on a link, so the folder
+// that holds a fixed link becomes read-only, and what is already in it is made writable again.
+func mountArgs(view layout) ([]string, error) {
+	var links []string
+	for _, s := range view.fixed {
+		if s.mode&fs.ModeSymlink != 0 {
+			links = append(links, s.path)
+		} else if view.at(s.path) == writable {
+			view.rules[s.path] = writable
+		}
+	}
+	for _, link := range links {
+		folder := filepath.Dir(link)
+		entries, err := os.ReadDir(folder)
+		if err != nil {
+			return nil, fmt.Errorf("the sandbox cannot protect the link %s: %w", link, err)
+		}
+		for _, entry := range entries {
+			if path := filepath.Join(folder, entry.Name()); entry.Type()&fs.ModeSymlink == 0 && view.at(path) == writable {
+				view.rules[path] = writable
+			}
+		}
+		view.rules[folder] = readable
+	}
+	args := []string{"--ro-bind", "/", "/", "--dev", "/dev"}
+	// Root needs no capability to write the kernel's settings, so all of /proc is read-only.
+	last := []string{"--proc", "/proc", "--remount-ro", "/proc"}
+	for _, path := range view.paths() {
+		switch view.rules[path] {
+		case writable:
+			args = append(args, "--bind", path, path)
+		case readable, protected:
+			if path != "/" {
+				args = append(args, "--ro-bind", path, path)
+			}
+		case hidden:
+			if info, err := os.Stat(path); err == nil && info.IsDir() {
+				args, last = append(args, "--tmpfs", path), append(last, "--remount-ro", path)
+			} else {
+				args = append(args, "--ro-bind", "/dev/null", path) // mounted nodev, so it cannot be opened
+			}
+		}
+	}
+	return append(args, last...), nil
+}
+
+// endNamespace kills the sandbox's first process, which bubblewrap names on info, and reports
+// whether it is gone. The kernel lets it go only after every other process inside. Those outlive
+// bubblewrap by a moment, in which they could take a name whose placeholder had been removed.
+func endNamespace(info *os.File) bool {
+	const patience = 5 * time.Second
+	_ = info.SetReadDeadline(time.Now().Add(patience)) // pipes support deadlines
+	text := make([]byte, 4096)
+	n, _ := info.Read(text)
+	number := func(key string) (value uint64) { // a kill can leave the JSON unfinished
+		_, rest, _ := strings.Cut(string(text[:n]), `"`+key+`":`)
+		_, _ = fmt.Sscanf(rest, "%d", &value)
+		return value
+	}
+	pid := int(number("child-pid"))
+	if pid == 0 {
+		return true // bubblewrap reports before it lets that process begin
+	}
+	fd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return errors.Is(err, unix.ESRCH)
+	}
+	defer unix.Close(fd)
+	var namespace unix.Stat_t // the number may by now belong to another process
+	if unix.Stat(fmt.Sprintf("/proc/%d/ns/pid", pid), &namespace) == nil && namespace.Ino == number("pid-namespace") {
+		_ = unix.PidfdSendSignal(fd, unix.SIGKILL, nil, 0) // it may have just ended
+	}
+	for {
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(patience.Milliseconds()))
+		if !errors.Is(err, unix.EINTR) {
+			return ready > 0
+		}
+	}
+}

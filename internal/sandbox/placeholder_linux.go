@@ -1,0 +1,55 @@
+package sandbox
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// reserve makes sure that there is something at path to mount on. If that is a placeholder, an
+// empty folder that git does not show, it returns it under a shared lock. Removing a mount point
+// undoes the mount in every sandbox, so the lock keeps it for the commands of all processes.
+func reserve(path string) (*os.File, error) {
+	for range 1000 {
+		info, err := os.Lstat(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			if err = os.Mkdir(path, placeholderMode); err == nil || errors.Is(err, fs.ErrExist) {
+				continue
+			}
+		}
+		if err != nil || !isPlaceholder(info.Mode()) {
+			return nil, err
+		}
+		if folder, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0); err == nil {
+			if lock(folder, unix.LOCK_SH) {
+				return folder, nil
+			}
+			folder.Close()
+		}
+		time.Sleep(time.Millisecond) // its last user is removing it
+	}
+	return nil, errors.New("its placeholder cannot be locked")
+}
+
+// release removes a placeholder, even one left by a crash, unless it is in use or has been filled.
+func release(folder *os.File) {
+	if unix.Flock(int(folder.Fd()), unix.LOCK_UN) == nil && lock(folder, unix.LOCK_EX) {
+		_ = unix.Rmdir(folder.Name())
+	}
+}
+
+// lock reports whether folder is now locked and still has its name.
+func lock(folder *os.File, how int) bool {
+	if unix.Flock(int(folder.Fd()), how|unix.LOCK_NB) != nil {
+		return false
+	}
+	opened, err := folder.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Lstat(folder.Name())
+	return err == nil && os.SameFile(opened, named)
+}

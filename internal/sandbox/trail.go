@@ -1,0 +1,66 @@
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// A trail is the way to a path. Whoever can replace one of its steps decides where the path leads.
+type trail struct {
+	steps []step
+	end   string // free of links: the path itself or, with err, the name at which the way stops
+	err   error
+}
+
+type step struct {
+	path string
+	mode fs.FileMode
+}
+
+// follow resolves an absolute path as the kernel does, and keeps each step.
+func follow(path string) trail {
+	const maxLinks = 40
+	t, links := trail{end: "/"}, 0
+	for rest := strings.Split(path, "/"); len(rest) > 0; {
+		name := rest[0]
+		rest = rest[1:]
+		t.end = filepath.Join(t.end, name)
+		if name == "" || name == "." || name == ".." {
+			continue
+		}
+		var info fs.FileInfo
+		if info, t.err = os.Lstat(t.end); t.err != nil {
+			return t
+		}
+		t.steps = append(t.steps, step{t.end, info.Mode()})
+		if info.Mode()&fs.ModeSymlink == 0 {
+			if !info.IsDir() {
+				return t // a file in the place of a folder stands for all that could be under it
+			}
+			continue
+		}
+		if links++; links > maxLinks {
+			t.err = &fs.PathError{Op: "follow", Path: path, Err: syscall.ELOOP}
+			return t
+		}
+		var target string
+		if target, t.err = os.Readlink(t.end); t.err != nil {
+			return t
+		}
+		rest = append(strings.Split(target, "/"), rest...)
+		if t.end = filepath.Dir(t.end); filepath.IsAbs(target) {
+			t.end = "/"
+		}
+	}
+	return t
+}
+
+// dependsOn reports whether writing in folder could change what the trail leads to.
+func (t trail) dependsOn(folder string) bool {
+	inside := func(path string) bool { return strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/") }
+	return t.end == folder || inside(t.end) || slices.ContainsFunc(t.steps, func(s step) bool { return inside(s.path) })
+}
