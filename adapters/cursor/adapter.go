@@ -2,8 +2,9 @@
 //
 // Cursor is no completion API: the agent loop runs on its servers, and one
 // turn is one two-way stream, a Run, on which the server also asks things of
-// us. Every such request gets a reply, since silence stalls the turn. What it
-// asks of this machine goes through a localexec.Session and nowhere else.
+// us. Every such request gets a reply or becomes a call to the client, since
+// silence stalls the turn. What it asks of this machine goes through a
+// localexec.Session and nowhere else.
 //
 // Each Run replays the whole history. It ends at the model's answer or at its
 // calls to the client's tools, whose results come with the next request.
@@ -71,7 +72,13 @@ func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 		tools := offer(p)
 		session := a.Gate.Open(localexec.Turn{Provider: a.Provider, Policy: a.Policy, Request: req, ToolName: tools.wireName})
 		defer session.Close()
-		prompt, err := replay(p, model, tools, session.Enabled())
+		own := builtInsRefused
+		if session.Runs() {
+			own = builtInsRun
+		} else if session.HandsOver() {
+			own = builtInsHandedOver
+		}
+		prompt, err := replay(p, model, tools, own)
 		if err != nil {
 			yield(turn.Event{}, err)
 			return

@@ -15,6 +15,8 @@ type pendingCall struct {
 	encoded  map[string][]byte
 	argsText string
 	done     bool
+	place    int      // in the order of asking
+	job      *execJob // if it is a handed-over exec, which has no tool and no arguments
 }
 
 // arguments prefers the map to the text. It reports false if the text is cut short.
@@ -27,11 +29,12 @@ func (c *pendingCall) arguments() (arguments, bool) {
 
 // callSet merges the two channels on which a call shows up: updates, which are for display, and exec requests.
 type callSet struct {
-	all   []*pendingCall
-	byID  map[string]*pendingCall
-	open  int
-	bytes int       // roughly, of all that is kept
-	last  time.Time // when a call was last completed
+	all    []*pendingCall
+	byID   map[string]*pendingCall
+	open   int
+	places int
+	bytes  int       // roughly, of all that is kept
+	last   time.Time // when a call was last completed
 }
 
 func isOurs(args *agentpb.McpArgs) bool { return args.GetProviderIdentifier() == toolProvider }
@@ -49,7 +52,7 @@ func (s *callSet) note(tools *toolset, id string, args *agentpb.McpArgs) *pendin
 		if t == nil {
 			return nil
 		}
-		c = &pendingCall{id: cmp.Or(id, args.GetToolCallId()), tool: t}
+		c = &pendingCall{id: cmp.Or(id, args.GetToolCallId()), tool: t, place: s.nextPlace()}
 		s.all, s.open, s.bytes = append(s.all, c), s.open+1, s.bytes+entryBytes
 	}
 	for _, key := range []string{id, args.GetToolCallId()} {
@@ -62,6 +65,26 @@ func (s *callSet) note(tools *toolset, id string, args *agentpb.McpArgs) *pendin
 		c.encoded = args.GetArgs()
 	}
 	return c
+}
+
+func (s *callSet) nextPlace() int {
+	s.places++
+	return s.places
+}
+
+// adopt takes the call of a finished exec, if that was handed over. Execs finish in any order, and calls keep that of asking.
+func (s *callSet) adopt(job *execJob) {
+	if job.handed == nil || job.aborted {
+		return
+	}
+	at, _ := slices.BinarySearchFunc(s.all, job.place, func(c *pendingCall, place int) int { return c.place - place })
+	s.all = slices.Insert(s.all, at, &pendingCall{done: true, place: job.place, job: job})
+	s.bytes, s.last = s.bytes+entryBytes+len(job.handed.Args), time.Now()
+}
+
+// withdraw drops the call of a handed-over exec that Cursor has aborted.
+func (s *callSet) withdraw(execID uint32) {
+	s.all = slices.DeleteFunc(s.all, func(c *pendingCall) bool { return c.job != nil && c.job.id == execID })
 }
 
 // entryBytes stands for what it costs to keep an item, apart from its text.

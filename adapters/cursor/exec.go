@@ -10,6 +10,7 @@ import (
 
 	"opencodex/adapters/cursor/agentpb"
 	"opencodex/adapters/cursor/nativeexec"
+	"opencodex/internal/turn"
 )
 
 const (
@@ -78,7 +79,7 @@ func (r *run) startExec(ctx context.Context, msg *agentpb.ExecServerMessage) {
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	job := &execJob{id, cancel}
+	job := &execJob{id: id, place: r.calls.nextPlace(), cancel: cancel}
 	r.execs.running[job] = true
 	r.execs.group.Go(func() {
 		beat := time.NewTicker(execHeartbeat)
@@ -86,7 +87,7 @@ func (r *run) startExec(ctx context.Context, msg *agentpb.ExecServerMessage) {
 		served := make(chan struct{})
 		r.execs.group.Go(func() {
 			defer close(served)
-			nativeexec.Serve(ctx, r.session, msg, r.stream.Send)
+			job.handed = nativeexec.Serve(ctx, r.session, msg, r.stream.Send)
 		})
 		for {
 			select {
@@ -101,8 +102,11 @@ func (r *run) startExec(ctx context.Context, msg *agentpb.ExecServerMessage) {
 }
 
 type execJob struct {
-	id     uint32
-	cancel context.CancelFunc
+	id      uint32
+	place   int // among the turn's calls
+	cancel  context.CancelFunc
+	aborted bool
+	handed  *turn.Call // may be read once the job has finished
 }
 
 // execs are the requests that the gate is working on, each in its own goroutine.
@@ -126,6 +130,7 @@ func (e *execs) forget(job *execJob) {
 func (e *execs) abort(id uint32) {
 	for job := range e.running {
 		if job.id == id {
+			job.aborted = true
 			job.cancel()
 		}
 	}

@@ -25,6 +25,7 @@ func (r *run) handle(ctx context.Context, msg *agentpb.AgentServerMessage) error
 	case *agentpb.AgentServerMessage_ExecServerControlMessage:
 		if abort := m.ExecServerControlMessage.GetAbort(); abort != nil {
 			r.execs.abort(abort.GetId())
+			r.calls.withdraw(abort.GetId())
 		}
 	case *agentpb.AgentServerMessage_KvServerMessage:
 		r.send(r.stored.answer(m.KvServerMessage, r.prompt.blobs))

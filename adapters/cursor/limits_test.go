@@ -24,7 +24,7 @@ func TestALongTaskKeepsTheQuestionThatAClientsNoteFollows(t *testing.T) {
 			turn.Message{Role: turn.Results, Parts: []turn.Part{{Kind: turn.ResultPart, Result: &turn.Result{CallID: id, Parts: []turn.Part{turn.Say(id)}}}}})
 	}
 	prepared := turn.Prepare(&turn.Request{Messages: messages}, turn.Rules{MaxCallID: maxCallID})
-	p, err := replay(prepared, modelid.Model{}, offer(prepared), false)
+	p, err := replay(prepared, modelid.Model{}, offer(prepared), builtInsRefused)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +48,7 @@ func TestWhatARunHoldsBackIsBounded(t *testing.T) {
 	} {
 		for _, frames := range []int{7, 9} {
 			p := turn.Prepare(&turn.Request{Tools: []turn.Tool{{ToolName: turn.ToolName{Name: "wait"}}}}, turn.Rules{})
-			prompt, _ := replay(p, modelid.Model{}, offer(p), false)
+			prompt, _ := replay(p, modelid.Model{}, offer(p), builtInsRefused)
 			r := &run{Adapter: &Adapter{Endpoint: &upstream.Endpoint{StallTimeout: time.Hour}}, prompt: prompt, yield: func(turn.Event, error) bool { return true }}
 			server := make(pipe, frames)
 			for i := range frames {

@@ -39,11 +39,11 @@ func (p *prompt) store(blob []byte) []byte {
 	return id[:]
 }
 
-func replay(req *turn.Prepared, model modelid.Model, tools *toolset, nativeExec bool) (*prompt, error) {
+func replay(req *turn.Prepared, model modelid.Model, tools *toolset, own builtIns) (*prompt, error) {
 	p := &prompt{model: model, tools: tools, blobs: map[string][]byte{}, state: &agentpb.ConversationStateStructure{}}
 	instructions, messages := req.Leading()
 	system := []entry{{role: "system", text: cmp.Or(plainText(instructions, nil), "You are a helpful assistant.")}}
-	for _, note := range []string{tools.note(nativeExec), formatNote(req.Format)} {
+	for _, note := range []string{tools.note(own), formatNote(req.Format)} {
 		if note != "" {
 			system = append(system, entry{role: "system", text: note})
 		}
@@ -71,7 +71,7 @@ func replay(req *turn.Prepared, model modelid.Model, tools *toolset, nativeExec 
 	p.parallel = req.ParallelCalls != nil && *req.ParallelCalls && len(tools.offered) > 1 && results == nil
 
 	// Present but empty, the list hides Cursor's own tools and their many thousand tokens.
-	if len(tools.offered) > 0 || !nativeExec {
+	if len(tools.offered) > 0 || own != builtInsRun {
 		p.mcpTools = &agentpb.McpTools{McpTools: tools.definitions()}
 	}
 	p.bytes += p.rootBytes + proto.Size(p.mcpTools)

@@ -115,6 +115,7 @@ func (r *run) converse(ctx context.Context, conn stream) error {
 			}
 		case job := <-r.execs.finished:
 			r.execs.forget(job)
+			r.calls.adopt(job)
 			r.lastFrame, r.lastProgress = time.Now(), time.Now()
 		case <-expired:
 			if !stalled {
@@ -186,6 +187,10 @@ func (r *run) finish() {
 		}
 	}
 	for _, c := range calls {
+		if c.job != nil {
+			r.emit(turn.Event{Kind: turn.ToolCall, Call: c.job.handed})
+			continue
+		}
 		args, whole := c.arguments()
 		if !whole {
 			continue

@@ -189,14 +189,28 @@ func (ts *toolset) find(name string) *tool {
 	return cmp.Or(ts.byName[name], ts.byName[twin], ts.byName[clientPrefix+name])
 }
 
+// builtIns says what becomes of a use of Cursor's own tools.
+type builtIns uint8
+
+const (
+	builtInsRefused builtIns = iota
+	builtInsHandedOver
+	builtInsRun
+)
+
 // note tells the model which tools there are. It names none that is not on offer.
-func (ts *toolset) note(nativeExec bool) string {
+func (ts *toolset) note(own builtIns) string {
 	if len(ts.offered) == 0 {
 		return ""
 	}
 	note := "Call the user's tools by exactly these names: " + strings.Join(ts.names(), ", ") + "."
-	if !nativeExec {
+	switch own {
+	case builtInsRefused:
 		note += " Do all shell and file work through them: Cursor's built-in shell, file and search tools have no effect here."
+	case builtInsHandedOver:
+		note += " Cursor's built-in shell, read, ls and grep tools are passed to the user's shell tool: their results come back under its name," +
+			" as those of the command, or of cat, ls or grep. Cursor's other built-in tools, editing among them, have no effect here."
+	case builtInsRun:
 	}
 	var editors []string
 	for _, name := range []string{editFile, multiEdit, turn.PatchTool} {

@@ -26,10 +26,12 @@ const (
 	codeModeSchema = `{"properties":{"cmd":{},"workdir":{},"yield_time_ms":{}}}`
 )
 
+// Runs reports whether the proxy itself may carry out the turn's actions.
+func (s *Session) Runs() bool { return s.policy().Runs() }
+
 // HandsOver reports whether the turn's shell, read, ls and grep requests become calls to a tool of the client's.
 func (s *Session) HandsOver() bool {
-	p := s.policy()
-	return p.Mode == execpolicy.CodexSandbox && p.Cause == "" && !p.Runs() && runtime.GOOS != "windows" && s.tools().runner() != nil
+	return s.policy().HandsOver() && runtime.GOOS != "windows" && s.tools().runner() != nil
 }
 
 // handOver turns an action into a call to the client's shell tool. It touches

@@ -103,7 +103,7 @@ func extendedPattern(source string) (pattern string, ok bool) {
 		case token[0] != '\\': // a lazy repeat picks the same lines; flags and named groups have no form
 			ok = ok && token != "(?"
 			return token[:1]
-		case strings.Contains(`\.+*?()|[{^$wWsSbB<>`, token[1:]):
+		case strings.IndexByte(`\.+*?()|[{^$wWsSbB<>`, token[1]) >= 0:
 			return token
 		}
 		ok = ok && isPunctuation(token[1])

@@ -2,7 +2,8 @@
 //
 // It only translates: a request becomes an execpolicy.Action, the gate decides
 // and acts, and its Result becomes the replies that Cursor waits for. Every
-// request is answered, so that the turn goes on after a refusal or a failure.
+// request is answered, so that the turn goes on after a refusal or a failure,
+// unless the gate hands it over to the client.
 package nativeexec
 
 import (
@@ -15,6 +16,7 @@ import (
 	pb "opencodex/adapters/cursor/agentpb"
 	"opencodex/execpolicy"
 	"opencodex/internal/localexec"
+	"opencodex/internal/turn"
 )
 
 const unavailable = "This client does not have that tool, and nothing was changed. Carry on with the tools that it offers."
@@ -22,12 +24,18 @@ const unavailable = "This client does not have that tool, and nothing was change
 // Serve answers one exec, and returns when it has. Ending ctx stops the action,
 // and so does an error from send, which is called on the caller's goroutine only.
 // The cases requestContextArgs, mcpStateExecArgs and mcpArgs are the caller's to answer.
-func Serve(ctx context.Context, s *localexec.Session, msg *pb.ExecServerMessage, send func(*pb.AgentClientMessage) error) {
+//
+// If the exec is handed over, Serve returns the call for the client and sends
+// nothing: Cursor would take any reply for the result.
+func Serve(ctx context.Context, s *localexec.Session, msg *pb.ExecServerMessage, send func(*pb.AgentClientMessage) error) *turn.Call {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	e := &exec{session: s, request: msg}
 	lost := false
 	e.send = func(m *pb.AgentClientMessage) {
+		if e.handed != nil {
+			return
+		}
 		mend(m.ProtoReflect())
 		if lost = lost || send(m) != nil; lost {
 			cancel()
@@ -61,10 +69,11 @@ func Serve(ctx context.Context, s *localexec.Session, msg *pb.ExecServerMessage,
 			refusal := e.do(ctx, execpolicy.Action{Kind: execpolicy.Unknown})
 			e.send(pb.Throw(msg.GetId(), refusal.Message))
 			e.send(pb.StreamClose(msg.GetId()))
-			return
+			return nil
 		}
 	}
 	e.reply(&m)
+	return e.handed
 }
 
 // fixedError fills in the reply for a tool that we know and do not have.
@@ -93,10 +102,17 @@ type exec struct {
 	session *localexec.Session
 	request *pb.ExecServerMessage
 	send    func(*pb.AgentClientMessage)
+	handed  *turn.Call
 }
 
 func (e *exec) do(ctx context.Context, a execpolicy.Action) localexec.Result {
-	return e.session.Do(ctx, a, nil)
+	return e.watch(ctx, a, nil)
+}
+
+func (e *exec) watch(ctx context.Context, a execpolicy.Action, output func(localexec.Chunk)) localexec.Result {
+	r := e.session.Do(ctx, a, output)
+	e.handed = r.Call
+	return r
 }
 
 func (e *exec) reply(m *pb.ExecClientMessage) {

@@ -193,8 +193,9 @@ func (r *rig) expectAll(run bool) {
 			time.Sleep(5 * time.Millisecond)
 		}
 	}
-	if enabled := r.session.Enabled(); enabled != run || r.session.Acted() != run {
-		r.t.Errorf("Enabled %v, Acted %v", enabled, r.session.Acted())
+	// A sandbox may refuse all that the mode lets run.
+	if runs := r.session.Runs(); run && !runs || r.session.Acted() != run {
+		r.t.Errorf("Runs %v, Acted %v", runs, r.session.Acted())
 	}
 	if r.session.Close(); r.files() != files || r.hits.Load() != hits {
 		r.t.Errorf("files %q and %d requests, want %q and %d", r.files(), r.hits.Load(), files, hits)
@@ -226,6 +227,24 @@ func TestTenCasesUnderEverySpellingOfThePolicy(t *testing.T) {
 	}
 }
 
+func TestAHandedOverExecGetsNoReply(t *testing.T) {
+	r := newRig(t, `"nativeLocalExec":"codex-sandbox"`, "")
+	session := localexec.New(localexec.Options{Home: t.TempDir(), Live: r.store.ExecPolicy}).Open(localexec.Turn{
+		Provider: "c", Policy: r.store.ExecPolicy("c"), ToolName: func(n turn.ToolName) string { return n.Name },
+		Request: &turn.Request{Tools: []turn.Tool{{Kind: turn.Freeform, ToolName: turn.ToolName{Name: "exec"}}}},
+	})
+	defer session.Close()
+	for _, kind := range []string{"shellArgs", "shellStreamArgs", "readArgs", "lsArgs", "grepArgs"} {
+		call := Serve(t.Context(), session, r.request(`"`+kind+`":{}`), func(m *pb.AgentClientMessage) error {
+			t.Errorf("%s was answered with %v", kind, m)
+			return nil
+		})
+		if call == nil || session.Acted() {
+			t.Errorf("%s: call %v, Acted %v", kind, call, session.Acted())
+		}
+	}
+}
+
 func TestAFlipInMidTurnOnlyNarrows(t *testing.T) {
 	for _, c := range [][2]string{{on, `"nativeLocalExec":"off"`}, {on, on + ","}, {`"nativeLocalExec":"off"`, on}} {
 		r := newRig(t, c[0], "")
@@ -238,8 +257,8 @@ func TestFetchNeedsAllowPrivateNetworkForLoopback(t *testing.T) {
 	r := newRig(t, on, "")
 	must(t, os.WriteFile(r.store.Path(), []byte(`{"providers":{"c":{"adapter":"cursor",`+on+`}}}`), 0o600))
 	r.expect(`"fetchArgs":{"url":"URL"}`, `"fetchResult":{"error":{"url":"URL","error":"WHY"}}`)
-	if r.hits.Load() != 0 || !r.session.Enabled() {
-		t.Errorf("%d requests, Enabled %v", r.hits.Load(), r.session.Enabled())
+	if r.hits.Load() != 0 || !r.session.Runs() {
+		t.Errorf("%d requests, Runs %v", r.hits.Load(), r.session.Runs())
 	}
 }
 

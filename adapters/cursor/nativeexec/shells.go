@@ -3,6 +3,7 @@ package nativeexec
 import (
 	"context"
 	"math"
+	"sync"
 
 	pb "opencodex/adapters/cursor/agentpb"
 	"opencodex/execpolicy"
@@ -19,7 +20,7 @@ func (e *exec) command(ctx context.Context, kind execpolicy.Kind, args *pb.Shell
 	if hard := args.GetHardTimeout(); hard > 0 && (limit <= 0 || hard < limit) {
 		limit = hard
 	}
-	r := e.session.Do(ctx, execpolicy.Action{Kind: kind, Command: args.GetCommand(), Path: args.GetWorkingDirectory(), TimeoutMs: int64(limit)}, output)
+	r := e.watch(ctx, execpolicy.Action{Kind: kind, Command: args.GetCommand(), Path: args.GetWorkingDirectory(), TimeoutMs: int64(limit)}, output)
 	if r.Fault != "" {
 		r.Exit = localexec.Exit{Code: 1, Stderr: r.Message, Aborted: true}
 		output(localexec.Chunk{Text: r.Message, Stderr: true})
@@ -33,11 +34,19 @@ func (e *exec) shell(ctx context.Context, args *pb.ShellArgs) *pb.ShellResult {
 }
 
 func (e *exec) shellStream(ctx context.Context, args *pb.ShellArgs) *pb.ShellResult {
-	stream := func(event *pb.ShellStream) {
+	send := func(event *pb.ShellStream) {
 		e.reply(&pb.ExecClientMessage{Kind: &pb.ExecClientMessage_ShellStream{ShellStream: event}})
 	}
-	// The protocol wants the policy echoed. It is not enforced.
-	stream(&pb.ShellStream{Kind: &pb.ShellStream_Start{Start: &pb.ShellStreamStart{SandboxPolicy: args.GetRequestedSandboxPolicy()}}})
+	start := sync.OnceFunc(func() { // The protocol wants the policy echoed. It is not enforced.
+		send(&pb.ShellStream{Kind: &pb.ShellStream_Start{Start: &pb.ShellStreamStart{SandboxPolicy: args.GetRequestedSandboxPolicy()}}})
+	})
+	stream := func(event *pb.ShellStream) {
+		start()
+		send(event)
+	}
+	if e.session.Runs() { // otherwise the command may yet be handed over
+		start()
+	}
 	r := e.command(ctx, execpolicy.ShellStream, args, func(c localexec.Chunk) {
 		if c.Stderr {
 			stream(&pb.ShellStream{Kind: &pb.ShellStream_Stderr{Stderr: &pb.ShellStreamStderr{Data: c.Text}}})
