@@ -33,33 +33,60 @@ func ResolveMode(setting string, legacyAllow bool) Mode {
 	return Mode(max(0, slices.Index(ModeNames(), setting)))
 }
 
+// A Sandbox is how the owner confines a provider's actions. Its paths are absolute.
+type Sandbox struct {
+	Workspaces []string // at least one; a relative path in an action starts from the first
+	ReadOnly   bool
+	Network    bool
+	Hidden     []string
+}
+
+func (s *Sandbox) equal(t *Sandbox) bool {
+	if s == nil || t == nil {
+		return s == t
+	}
+	return s.ReadOnly == t.ReadOnly && s.Network == t.Network && slices.Equal(s.Workspaces, t.Workspaces) && slices.Equal(s.Hidden, t.Hidden)
+}
+
 // A Policy is what the owner allows one provider.
 type Policy struct {
 	Mode Mode
-	// Cause says why the mode is Off, where the owner did not simply choose that.
+	// Cause says why nothing is allowed, where the owner did not simply choose that.
 	// It is shown to the provider, so it holds no path and no config value.
 	Cause string
 	// AllowPrivateNetwork lets a fetch reach loopback and private addresses.
 	AllowPrivateNetwork bool
+	// Sandbox confines all that runs. It is nil if the owner has set none.
+	Sandbox *Sandbox
 }
 
 // OffBecause returns a policy that refuses everything and says why.
 func OffBecause(cause string) Policy { return Policy{Cause: cause} }
 
 // Narrow returns the policy that allows only what both p and q allow.
+// Sandboxes are not ranked, so two that differ allow nothing.
 func (p Policy) Narrow(q Policy) Policy {
+	if min(p.Mode, q.Mode) != Off && !p.Sandbox.equal(q.Sandbox) {
+		return OffBecause("nativeExecSandbox has changed since this turn began")
+	}
 	return Policy{
 		Mode:                min(p.Mode, q.Mode),
 		Cause:               cmp.Or(p.Cause, q.Cause),
 		AllowPrivateNetwork: p.AllowPrivateNetwork && q.AllowPrivateNetwork,
+		Sandbox:             p.Sandbox,
 	}
 }
 
 // Runs reports whether the proxy itself may carry out any action under p.
-func (p Policy) Runs() bool { return p.Mode == On && p.Cause == "" }
+func (p Policy) Runs() bool {
+	return p.Cause == "" && (p.Mode == On || p.Mode == CodexSandbox && p.Sandbox != nil)
+}
+
+// Unconfined reports whether actions run under p with all the rights of the user.
+func (p Policy) Unconfined() bool { return p.Runs() && p.Sandbox == nil }
 
 // HandsOver reports whether actions go to the client under p, as far as they can.
-func (p Policy) HandsOver() bool { return p.Mode == CodexSandbox && p.Cause == "" }
+func (p Policy) HandsOver() bool { return p.Cause == "" && p.Mode == CodexSandbox && p.Sandbox == nil }
 
 // A Verdict is what becomes of an action.
 type Verdict uint8
@@ -78,6 +105,18 @@ func (v Verdict) String() string { return [...]string{"refused", "ran", "handed-
 type Decision struct {
 	Verdict Verdict
 	Reason  string
+	// Detail goes on from the reason. It may quote a command or a path, so it stays out of frames.
+	Detail string
+	// Final says that the owner objects to the action itself, whichever tool would carry it out.
+	Final bool
+}
+
+// Explain returns the reason with its detail.
+func (d Decision) Explain() string {
+	if d.Detail == "" {
+		return d.Reason
+	}
+	return d.Reason + ": " + d.Detail
 }
 
 // Refuse returns a refusal.
@@ -95,6 +134,12 @@ func (p Policy) Decide(a *Action) Decision {
 		return Refuse("only commands, reads, listings and searches are handed to the client")
 	case !p.Runs():
 		return Refuse(cmp.Or(p.Cause, mode))
+	case p.Sandbox == nil:
+		return Decision{Verdict: Ran, Reason: mode}
+	case a.Kind == Fetch && !p.Sandbox.Network:
+		return Refuse("the sandbox has no network")
+	case a.Kind.IsEdit() && p.Sandbox.ReadOnly:
+		return Refuse("the sandbox is read-only")
 	}
-	return Decision{Verdict: Ran, Reason: mode}
+	return Decision{Verdict: Ran, Reason: mode + ", with a sandbox"}
 }

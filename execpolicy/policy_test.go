@@ -41,3 +41,39 @@ func TestNarrowingNeverAddsPower(t *testing.T) {
 		}
 	}
 }
+
+func TestTheTableOfModesAndSandboxes(t *testing.T) {
+	box := &Sandbox{Workspaces: []string{"/w"}, Network: true}
+	for _, c := range []struct {
+		policy        Policy
+		shell, others Verdict
+	}{
+		{Policy{}, Refused, Refused}, {Policy{Sandbox: box}, Refused, Refused},
+		{Policy{Mode: CodexSandbox}, HandedOver, Refused}, {Policy{Mode: CodexSandbox, Sandbox: box}, Ran, Ran},
+		{Policy{Mode: On}, Ran, Ran}, {Policy{Mode: On, Sandbox: box}, Ran, Ran},
+	} {
+		for kind, want := range map[Kind]Verdict{
+			Shell: c.shell, ShellStream: c.shell, Read: c.shell, List: c.shell, Grep: c.shell,
+			Write: c.others, Delete: c.others, Spawn: c.others, Stdin: c.others, Fetch: c.others,
+		} {
+			if got := c.policy.Decide(&Action{Kind: kind}).Verdict; got != want {
+				t.Errorf("%+v, %s: %v, want %v", c.policy, kind, got, want)
+			}
+		}
+	}
+}
+
+func TestSandboxesThatDifferAllowNothing(t *testing.T) {
+	boxes := func() []*Sandbox {
+		w := []string{"/w"}
+		return []*Sandbox{nil, {Workspaces: w}, {Workspaces: []string{"/x"}}, {Workspaces: w, ReadOnly: true}, {Workspaces: w, Network: true}, {Workspaces: w, Hidden: w}}
+	}
+	for i, a := range boxes() {
+		for j, b := range boxes() {
+			n := Policy{Mode: On, Sandbox: a}.Narrow(Policy{Mode: On, Sandbox: b})
+			if n.Runs() != (i == j) || n.Unconfined() != (i+j == 0) || n.HandsOver() {
+				t.Errorf("%+v narrowed by %+v = %+v", a, b, n)
+			}
+		}
+	}
+}

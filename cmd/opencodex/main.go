@@ -11,12 +11,17 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"opencodex/internal/localexec"
 )
 
 // version is set by the build.
 var version = "dev"
 
-func main() { os.Exit(run()) }
+func main() {
+	localexec.ServeFileTool()
+	os.Exit(run())
+}
 
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

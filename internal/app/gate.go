@@ -1,20 +1,35 @@
 package app
 
 import (
+	"context"
+	"net"
+	"net/http"
+	"path/filepath"
 	"sync"
 
 	"opencodex/debugring"
-	"opencodex/execpolicy"
+	"opencodex/internal/clients/codex"
 	"opencodex/internal/config"
 	"opencodex/internal/localexec"
+	"opencodex/internal/rulefiles"
 	"opencodex/management"
 )
 
 // openGate makes the gate for native exec and ties it to the config: a
 // revocation stops what is running, and a grant with no sandbox is warned of.
 func (a *App) openGate(home string, ring *debugring.Ring, token management.Token) *localexec.Gate {
+	ruleHomes := []string{home}
+	var clientHomes []string // the sandbox knows the usual places, but not those that a variable names
+	if dir := a.opts.Getenv("CLAUDE_CONFIG_DIR"); dir != "" {
+		abs, _ := filepath.Abs(dir) // on failure it is empty, and the sandbox refuses that
+		clientHomes = append(clientHomes, abs)
+	}
+	if path := codex.Inspect(a.opts.Getenv).Path; path != "" {
+		ruleHomes, clientHomes = append(ruleHomes, filepath.Dir(path)), append(clientHomes, filepath.Dir(path))
+	}
 	gate := localexec.New(localexec.Options{
 		Home: home, Live: a.Store.ExecPolicy, Ring: ring, Environ: a.opts.Environ,
+		ClientHomes: clientHomes, Rules: rulefiles.New(ruleHomes...), OwnPorts: a.ownPorts,
 		Secrets: func() []string { return append(a.Store.Snapshot().Secrets(a.opts.Getenv), token.Secret()) },
 	})
 	var (
@@ -26,7 +41,7 @@ func (a *App) openGate(home string, ring *debugring.Ring, token management.Token
 		defer mu.Unlock()
 		on := map[string]bool{}
 		for _, p := range cfg.Providers {
-			if on[p.Name] = p.ExecPolicy().Mode == execpolicy.On; on[p.Name] && !warned[p.Name] {
+			if on[p.Name] = p.ExecPolicy().Unconfined(); on[p.Name] && !warned[p.Name] {
 				a.opts.Log.Warn().Str("provider", p.Name).
 					Msg("native exec is on: this provider's servers, and any local caller, can run anything as you, with no sandbox")
 			}
@@ -39,4 +54,13 @@ func (a *App) openGate(home string, ring *debugring.Ring, token management.Token
 		warn(cfg)
 	})
 	return gate
+}
+
+// ownPorts returns the configured port, and the one that the request of ctx came in on.
+func (a *App) ownPorts(ctx context.Context) []int {
+	ports := []int{a.Store.Snapshot().Port}
+	if local, ok := ctx.Value(http.LocalAddrContextKey).(*net.TCPAddr); ok {
+		ports = append(ports, local.Port)
+	}
+	return ports
 }

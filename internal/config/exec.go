@@ -1,7 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
+	"reflect"
 	"strings"
 	"unicode"
 
@@ -32,10 +35,57 @@ func (p *Provider) ExecPolicy() execpolicy.Policy {
 			return execpolicy.OffBecause(fmt.Sprintf("the provider key %.60q is unknown; correct or remove it", key))
 		}
 	}
-	if p.NativeExecSandbox != nil {
-		return execpolicy.OffBecause("nativeExecSandbox is set, and this version of opencodex has no sandbox")
+	sandbox, err := p.sandbox(sandboxKey)
+	if err != nil {
+		return execpolicy.OffBecause(err.Error())
 	}
-	return execpolicy.Policy{Mode: mode, AllowPrivateNetwork: p.AllowPrivateNetwork}
+	return execpolicy.Policy{Mode: mode, AllowPrivateNetwork: p.AllowPrivateNetwork, Sandbox: sandbox}
+}
+
+const sandboxKey = "nativeExecSandbox"
+
+// sandboxBlock is the schema of nativeExecSandbox.
+type sandboxBlock struct {
+	Workspaces []string `json:"workspaces" text:"exact"`
+	Mode       *string  `json:"mode" text:"exact"`
+	Network    bool     `json:"network"`
+	Hidden     []string `json:"hidden" text:"exact"`
+}
+
+// sandbox reads nativeExecSandbox, which errors call path. It is nil if the key
+// is unset. An unknown key is an error here, as it may be a misspelt limit.
+func (p *Provider) sandbox(path string) (*execpolicy.Sandbox, error) {
+	if p.NativeExecSandbox == nil {
+		return nil, nil
+	}
+	var block sandboxBlock
+	if err := decode(p.NativeExecSandbox, &block, path); err != nil {
+		return nil, err
+	}
+	doc, _ := AsObject(p.NativeExecSandbox)
+	for key := range doc.All() {
+		if _, _, known := findField(reflect.TypeOf(block), key); !known {
+			return nil, fieldErrorf(path, "has the unknown key %.60q; its keys are workspaces, mode, network and hidden", key)
+		}
+	}
+	readOnly := block.Mode != nil && *block.Mode == "read-only"
+	switch {
+	case len(block.Workspaces) == 0:
+		return nil, fieldErrorf(path+".workspaces", "must list at least one folder")
+	case block.Mode != nil && !readOnly && *block.Mode != "workspace-write":
+		return nil, fieldErrorf(path+".mode", "must be exactly workspace-write or read-only")
+	}
+	return &execpolicy.Sandbox{Workspaces: block.Workspaces, ReadOnly: readOnly, Network: block.Network, Hidden: block.Hidden},
+		cmp.Or(checkAbsolute(path+".workspaces", block.Workspaces), checkAbsolute(path+".hidden", block.Hidden))
+}
+
+func checkAbsolute(field string, paths []string) error {
+	for i, path := range paths {
+		if !filepath.IsAbs(path) || hasControl(path) || path != strings.TrimSpace(path) {
+			return fieldErrorf(fmt.Sprintf("%s[%d]", field, i), "must be an absolute path, with no ~ or variable before it and no space after it")
+		}
+	}
+	return nil
 }
 
 func (p *Provider) misspeltExecMode() bool {
@@ -46,7 +96,7 @@ func (p *Provider) misspeltExecMode() bool {
 // that would otherwise be ignored.
 func isStrayExecKey(key string) bool {
 	letters := strings.Join(strings.FieldsFunc(strings.ToLower(key), func(r rune) bool { return !unicode.IsLetter(r) }), "")
-	return key != "nativeLocalExec" && key != "nativeExecSandbox" &&
+	return key != "nativeLocalExec" && key != sandboxKey &&
 		(strings.HasPrefix(letters, "nativeexec") || strings.HasPrefix(letters, "nativelocal"))
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"opencodex/internal/jsonx"
 )
 
 const cursorOn = `{"providers":{"c":{"adapter":"cursor","nativeLocalExec":"on"}}}`
@@ -14,7 +16,7 @@ func TestLivePolicyFollowsTheFileWithoutAWatcher(t *testing.T) {
 	for edit, cause := range map[string]string{
 		cursorOn + ",":     "does not load",
 		`{"providers":{}}`: "not in config.json",
-		strings.Replace(cursorOn, `"on"`, `"on","nativeExecSandbox":{}`, 1): "no sandbox",
+		strings.Replace(cursorOn, `"on"`, `"on","nativeExecSandbox":{}`, 1): "nativeExecSandbox.workspaces",
 		strings.Replace(cursorOn, `"on"`, `"on","Native_Exec_Box":{}`, 1):   "Native_Exec_Box",
 	} {
 		must(t, os.WriteFile(s.Path(), []byte(cursorOn), 0o600))
@@ -59,5 +61,28 @@ func TestSecretsAreLiteralsAndWhateverIsReferredTo(t *testing.T) {
 	got := s.Snapshot().Secrets(func(name string) string { return "of-" + name })
 	if slices.Sort(got); !slices.Equal(got, []string{"header", "literal", "of-A", "of-B", "of-C", "pooled"}) {
 		t.Errorf("secrets = %q", got)
+	}
+}
+
+func TestABadSandboxRefusesAWriteAndExecButNotTheProvider(t *testing.T) {
+	parse := func(block string) *Provider {
+		block = strings.ReplaceAll(block, "DIR", string(jsonx.Marshal(t.TempDir())))
+		return ParseProvider("c", []byte(`{"adapter":"cursor","nativeLocalExec":"on","nativeExecSandbox":`+block+`}`))
+	}
+	p := parse(`{"workspaces":[DIR],"mode":"read-only","network":true,"hidden":[DIR]}`)
+	if policy := p.ExecPolicy(); p.Refusal() != nil || !policy.Runs() || !policy.Sandbox.ReadOnly || !policy.Sandbox.Network || len(policy.Sandbox.Hidden) != 1 {
+		t.Errorf("the control: %v, %+v", p.Refusal(), policy)
+	}
+	for block, cause := range map[string]string{
+		`false`: "must be an object", `{}`: "workspaces", `{"workspaces":[]}`: "workspaces", `{"workspaces":DIR}`: "must be a list",
+		`{"workspaces":["~/private"]}`: "workspaces[0]", `{"workspaces":[DIR],"hidden":["private"]}`: "hidden[0]",
+		`{"workspaces":[DIR],"mode":"private"}`: "mode", `{"workspaces":[DIR],"mode":""}`: "mode",
+		`{"workspaces":[DIR],"network":"no"}`: "network", `{"workspaces":[DIR],"hiden":[]}`: "hiden", `{"Workspaces":[DIR]}`: "spelt",
+	} {
+		p := parse(block)
+		policy := p.ExecPolicy()
+		if p.Problem != nil || p.Refusal() == nil || policy.Runs() || policy.HandsOver() || !strings.Contains(policy.Cause, cause) || strings.Contains(policy.Cause, "private") {
+			t.Errorf("%s: problem %v, refusal %v, %+v", block, p.Problem, p.Refusal(), policy)
+		}
 	}
 }

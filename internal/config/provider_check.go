@@ -147,7 +147,8 @@ func (p *Provider) warning() error {
 	case p.AuthMode == AuthForward && !p.IsBuiltin():
 		return p.errorf("authMode", `can be "forward" only on the built-in %s provider; use "key" and an apiKey`, BuiltinName)
 	}
-	return nil
+	_, err := p.sandbox(p.path() + "." + sandboxKey)
+	return err
 }
 
 // Refusal returns why a write of this entry is refused, or nil.

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"time"
-
-	"opencodex/execpolicy"
 )
 
 const (
@@ -15,16 +13,16 @@ const (
 )
 
 // spawn starts a background shell, and calls ended once it is gone.
-func (s *Session) spawn(ctx context.Context, a *execpolicy.Action, ended func()) Result {
+func (s *Session) spawn(ctx context.Context, what launch, ended func()) Result {
 	ctx, cancel := withLimit(ctx, 0, longestRun)
-	p := &process{idle: time.AfterFunc(idleLimit, cancel)}
+	p := &process{dir: what.dir, idle: time.AfterFunc(idleLimit, cancel)}
 	release := func() {
 		p.idle.Stop()
 		closeAll(p.stdin)
 		cancel()
 		ended()
 	}
-	id, err := s.startShell(p, a)
+	id, err := s.startShell(p, what)
 	if err != nil {
 		defer release()
 		return failure(ctx, err)
@@ -39,8 +37,7 @@ func (s *Session) spawn(ctx context.Context, a *execpolicy.Action, ended func())
 	return Result{Shell: Shell{ID: id, PID: p.cmd.Process.Pid}}
 }
 
-func (s *Session) startShell(p *process, a *execpolicy.Action) (id uint32, err error) {
-	env := s.gate.environment()
+func (s *Session) startShell(p *process, what launch) (id uint32, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.shells) >= maxShells {
@@ -51,7 +48,7 @@ func (s *Session) startShell(p *process, a *execpolicy.Action) (id uint32, err e
 		return 0, err
 	}
 	defer closeAll(stdin)
-	if err := p.start(a, env, stdin, counter{p}, counter{p}); err != nil {
+	if err := p.start(what, stdin, counter{p}, counter{p}); err != nil {
 		return 0, err
 	}
 	s.lastID++
@@ -68,15 +65,18 @@ func (c counter) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
-func (s *Session) writeStdin(ctx context.Context, a *execpolicy.Action) Result {
+func (s *Session) shell(id uint32) *process {
 	s.mu.Lock()
-	p := s.shells[a.ShellID]
-	s.mu.Unlock()
+	defer s.mu.Unlock()
+	return s.shells[id]
+}
+
+// writeStdin needs the shell's typing lock to be held.
+func writeStdin(ctx context.Context, a *attempt) Result {
+	p := a.shell
 	if p == nil {
 		return failure(ctx, fmt.Errorf("no background shell %d is running in this turn", a.ShellID))
 	}
-	p.typing.Lock()
-	defer p.typing.Unlock()
 	p.idle.Reset(idleLimit)
 	shell := Shell{ID: a.ShellID, PID: p.cmd.Process.Pid, OutputBytes: p.printed.Load()}
 
@@ -86,7 +86,8 @@ func (s *Session) writeStdin(ctx context.Context, a *execpolicy.Action) Result {
 		_ = p.stdin.SetWriteDeadline(time.Now()) // it fails only on a closed pipe, as the write then does
 		close(interrupted)
 	})
-	_, err := p.stdin.Write(a.Data)
+	n, err := p.stdin.Write(a.Data)
+	p.typed = p.typed.then(string(a.Data[:n]))
 	if !stop() {
 		<-interrupted
 		_ = p.stdin.SetWriteDeadline(time.Time{})

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"opencodex/execpolicy"
 )
 
 // Of each output stream, the start is passed on as it comes and the end when the command is over.
@@ -20,13 +18,13 @@ const (
 
 // runCommand runs a command to its end. It calls ended once no process is left,
 // even if output blocks.
-func runCommand(ctx context.Context, a *execpolicy.Action, env []string, output func(Chunk), ended func()) Result {
-	ctx, cancel := withLimit(ctx, a.TimeoutMs, commandTimeout)
+func runCommand(ctx context.Context, what launch, timeoutMs int64, output func(Chunk), ended func()) Result {
+	ctx, cancel := withLimit(ctx, timeoutMs, commandTimeout)
 	defer cancel()
 	news, began := make(chan struct{}, 1), time.Now()
 	stdout, stderr := &capture{news: news}, &capture{news: news}
 	var p process
-	if err := p.start(a, env, nil, stdout, stderr); err != nil {
+	if err := p.start(what, nil, stdout, stderr); err != nil {
 		defer ended()
 		return failure(ctx, err)
 	}

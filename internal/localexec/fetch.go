@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"syscall"
 
 	"opencodex/internal/destination"
@@ -31,35 +32,55 @@ func checkURL(raw string, allowPrivate bool) error {
 	return nil
 }
 
+// A reach says where a fetch may go.
+type reach struct {
+	private  bool
+	ownPorts []int
+}
+
+var errOwnPort = errors.New("a fetch cannot reach opencodex itself")
+
 // checkDial judges the address that is about to be dialled, whatever name led to it.
-func checkDial(address string, allowPrivate bool) error {
+func (r reach) checkDial(address string) error {
 	target, err := netip.ParseAddrPort(address)
 	if err != nil {
 		return err
 	}
-	return destination.CheckAnswer(target.Addr(), allowPrivate)
+	if slices.Contains(r.ownPorts, int(target.Port())) && mayBeLocal(target.Addr()) {
+		return errOwnPort
+	}
+	return destination.CheckAnswer(target.Addr(), r.private)
+}
+
+func mayBeLocal(addr netip.Addr) bool {
+	ip := net.IP(addr.AsSlice())
+	own, err := net.InterfaceAddrs()
+	return err != nil || ip.IsLoopback() || ip.IsUnspecified() || slices.ContainsFunc(own, func(a net.Addr) bool {
+		network, ok := a.(*net.IPNet)
+		return ok && network.IP.Equal(ip)
+	})
 }
 
 // fetchClient uses no outbound proxy, which would dial addresses that we never see.
-func fetchClient(allowPrivate bool) *http.Client {
-	dialer := &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return checkDial(address, allowPrivate) }}
+func fetchClient(r reach) *http.Client {
+	dialer := &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return r.checkDial(address) }}
 	return &http.Client{
 		Transport: &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true, MaxResponseHeaderBytes: maxPage},
 		CheckRedirect: func(next *http.Request, before []*http.Request) error {
 			if len(before) > maxRedirects {
 				return fmt.Errorf("more than %d redirects", maxRedirects)
 			}
-			return checkURL(next.URL.String(), allowPrivate)
+			return checkURL(next.URL.String(), r.private)
 		},
 	}
 }
 
-func fetch(ctx context.Context, address string, allowPrivate bool) Result {
+func fetch(ctx context.Context, address string, r reach) Result {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return failure(ctx, err)
 	}
-	resp, err := fetchClient(allowPrivate).Do(req)
+	resp, err := fetchClient(r).Do(req)
 	if err != nil {
 		return failure(ctx, err)
 	}

@@ -23,9 +23,16 @@ const (
 )
 
 // resolve returns the absolute form of an action's path, if its kind has one.
-func resolve(a *execpolicy.Action) string {
+// A path that goes to the client stays as it is, since the client has its own working folder.
+func resolve(a *execpolicy.Action, policy execpolicy.Policy) string {
 	if a.Kind == execpolicy.Fetch || a.Kind == execpolicy.Stdin || a.Kind == execpolicy.Unknown {
 		return ""
+	}
+	if policy.HandsOver() {
+		return a.Path
+	}
+	if policy.Sandbox != nil && !filepath.IsAbs(a.Path) {
+		return filepath.Join(policy.Sandbox.Workspaces[0], a.Path)
 	}
 	if abs, err := filepath.Abs(a.Path); err == nil {
 		return abs

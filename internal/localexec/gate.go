@@ -5,21 +5,23 @@
 // records the decision before it acts. Of a request it reads the tools, to word
 // a refusal, and the marks that narrow the policy; it never reads the text.
 //
-// Nothing here confines an action: one that runs has all the rights of the
-// user who started the proxy.
+// Where the owner has set a sandbox, commands and file tools run inside it or
+// not at all. Without one, an action that runs has all the rights of the user
+// who started the proxy.
 package localexec
 
 import (
 	"context"
 	"errors"
 	"maps"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"opencodex/debugring"
 	"opencodex/execpolicy"
+	"opencodex/internal/rulefiles"
+	"opencodex/internal/sandbox"
 	"opencodex/internal/turn"
 )
 
@@ -36,6 +38,12 @@ var (
 type Options struct {
 	// Home is the folder of exec.jsonl.
 	Home string
+	// ClientHomes are the clients' files and folders. A sandbox hides them, and Home.
+	ClientHomes []string
+	// Rules judge commands. Nil has none.
+	Rules *rulefiles.Loader
+	// OwnPorts returns the proxy's ports, which no fetch may reach. It gets the action's context.
+	OwnPorts func(context.Context) []int
 	// Live returns a provider's policy as it is now. Nil refuses everything.
 	Live func(provider string) execpolicy.Policy
 	Ring *debugring.Ring
@@ -62,6 +70,9 @@ func New(opts Options) *Gate {
 	if opts.Secrets == nil {
 		opts.Secrets = func() []string { return nil }
 	}
+	if opts.OwnPorts == nil {
+		opts.OwnPorts = func(context.Context) []int { return nil }
+	}
 	return &Gate{opts: opts, log: recordFile{home: opts.Home}, sessions: map[*Session]struct{}{}}
 }
 
@@ -80,6 +91,9 @@ type Session struct {
 	turn  Turn
 	acted atomic.Bool
 	work  sync.WaitGroup
+
+	opening sync.Mutex
+	box     *sandbox.Box // nil until an action needs it
 
 	mu     sync.Mutex
 	closed bool
@@ -131,6 +145,7 @@ func (s *Session) Close() {
 	s.mu.Unlock()
 	s.stop(errTurnEnded)
 	s.work.Wait()
+	s.closeBox()
 	s.gate.mu.Lock()
 	defer s.gate.mu.Unlock()
 	delete(s.gate.sessions, s)
@@ -146,77 +161,59 @@ func (s *Session) policy() execpolicy.Policy {
 // Do decides on an action and, if it is allowed, carries it out. It returns
 // when the action is over or, for a background shell, has started. A command's
 // output also goes to output as it comes, on the caller's goroutine, unless that is nil.
-func (s *Session) Do(ctx context.Context, a execpolicy.Action, output func(Chunk)) Result {
+func (s *Session) Do(ctx context.Context, action execpolicy.Action, output func(Chunk)) Result {
 	// The job exists before the policy is read, so no Recheck falls between the two.
-	ctx, j := s.begin(ctx, a.Kind == execpolicy.Spawn)
-	policy := s.policy()
-	if !policy.HandsOver() { // the client has its own working folder
-		a.Path = resolve(&a)
-	}
-	decision := s.decide(ctx, policy, &a)
-	var call *turn.Call
-	if decision.Verdict == execpolicy.HandedOver {
-		var err error
-		if call, err = s.handOver(&a); err != nil {
-			decision = execpolicy.Refuse(err.Error())
+	ctx, j := s.begin(ctx, action.Kind == execpolicy.Spawn)
+	a := &attempt{Action: &action, policy: s.policy()}
+	a.Path = resolve(a.Action, a.policy)
+	if a.Kind == execpolicy.Stdin {
+		if a.shell = s.shell(a.ShellID); a.shell != nil {
+			a.shell.typing.Lock() // no other text comes between the judging and the writing
+			defer a.shell.typing.Unlock()
 		}
 	}
-	decision = s.record(&a, decision)
 	var result Result
-	if decision.Verdict == execpolicy.Ran {
+	switch decision := s.record(a.Action, s.decide(ctx, a)); decision.Verdict {
+	case execpolicy.Ran:
 		s.acted.Store(true)
-		result = s.run(ctx, j, policy, &a, output)
-	} else if decision.Verdict == execpolicy.HandedOver {
+		result = s.run(ctx, j, a, output)
+	case execpolicy.HandedOver:
 		j.end()
-		result = Result{Fault: HandedOver, Call: call}
-	} else {
+		result = Result{Fault: HandedOver, Call: a.call}
+	default:
 		j.end()
-		result = Result{Fault: Refused, Message: s.refusal(policy, &a, decision)}
+		result = Result{Fault: Refused, Message: s.refusal(a.policy, a.Action, decision)}
 	}
 	result.Path = a.Path
 	return result
 }
 
-// decide asks the policy first. Each later step can only refuse.
-func (s *Session) decide(ctx context.Context, policy execpolicy.Policy, a *execpolicy.Action) execpolicy.Decision {
-	decision := policy.Decide(a)
-	switch {
-	case decision.Verdict == execpolicy.Refused:
-	case ctx.Err() != nil:
-		return execpolicy.Refuse(whyStopped(ctx).Error())
-	case a.Kind.IsShell() && runtime.GOOS == "windows":
-		return execpolicy.Refuse("native shells do not run on Windows")
-	case a.Kind.IsEdit() && s.tools().patch() != "":
-		return execpolicy.Refuse("edits go through the client's apply_patch")
-	case a.Kind == execpolicy.Fetch:
-		if err := checkURL(a.URL, policy.AllowPrivateNetwork); err != nil {
-			return execpolicy.Refuse(err.Error())
-		}
-	}
-	return decision
-}
-
 // run hands an allowed action to its executor, and sees to it that j ends.
-func (s *Session) run(ctx context.Context, j *job, policy execpolicy.Policy, a *execpolicy.Action, output func(Chunk)) Result {
+func (s *Session) run(ctx context.Context, j *job, a *attempt, output func(Chunk)) Result {
 	if ctx.Err() != nil { // recording takes time, and a write cannot be stopped once begun
 		defer j.end()
 		return failure(ctx, ctx.Err())
 	}
 	switch a.Kind {
 	case execpolicy.Shell, execpolicy.ShellStream:
-		return runCommand(ctx, a, s.gate.environment(), output, j.end)
+		return runCommand(ctx, s.shellFor(a), a.TimeoutMs, output, j.end)
 	case execpolicy.Spawn:
-		return s.spawn(ctx, a, j.end)
+		return s.spawn(ctx, s.shellFor(a), j.end)
 	}
 	defer j.end()
-	ctx, cancel := withLimit(ctx, a.TimeoutMs, toolTimeout)
+	limited, cancel := withLimit(ctx, a.TimeoutMs, toolTimeout)
 	defer cancel()
-	switch a.Kind {
-	case execpolicy.Stdin:
-		return s.writeStdin(ctx, a)
-	case execpolicy.Fetch:
-		return fetch(ctx, a.URL, policy.AllowPrivateNetwork)
-	default:
-		return runFileTool(ctx, a)
+	switch {
+	case a.Kind == execpolicy.Stdin:
+		return writeStdin(limited, a)
+	case a.Kind == execpolicy.Fetch:
+		return fetch(limited, a.URL, reach{a.policy.AllowPrivateNetwork, s.gate.opts.OwnPorts(ctx)})
+	case a.policy.Unconfined():
+		return runFileTool(limited, a.Action)
 	}
+	return confinedFileTool(ctx, a)
+}
+
+func (s *Session) shellFor(a *attempt) launch {
+	return launch{box: a.box, dir: a.Path, argv: []string{"/bin/sh", "-c", "--", a.Command}, env: s.gate.environment()}
 }

@@ -17,7 +17,10 @@ import (
 	"opencodex/internal/turn"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	ServeFileTool()
+	goleak.VerifyTestMain(m)
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -26,7 +29,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// A rig is an open session under "on", with a scratch folder.
+// A rig is an open session, by default under "on", with a scratch folder.
 type rig struct {
 	*Session
 	t   *testing.T
@@ -35,7 +38,11 @@ type rig struct {
 }
 
 func newRig(t *testing.T, req turn.Request, environ ...string) *rig {
-	r, on := &rig{t: t, dir: t.TempDir()}, execpolicy.Policy{Mode: execpolicy.On}
+	return newRigUnder(t, execpolicy.Policy{Mode: execpolicy.On}, req, environ...)
+}
+
+func newRigUnder(t *testing.T, on execpolicy.Policy, req turn.Request, environ ...string) *rig {
+	r := &rig{t: t, dir: t.TempDir()}
 	gate := New(Options{
 		Home: t.TempDir(), Ring: debugring.New(func(string) string { return "1" }, nil),
 		Environ: append(environ, "PATH="+os.Getenv("PATH")),

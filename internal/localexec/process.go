@@ -12,46 +12,70 @@ import (
 	"syscall"
 	"time"
 
-	"opencodex/execpolicy"
+	"opencodex/internal/sandbox"
 )
 
 // grace is the time between TERM and KILL.
 const grace = 2 * time.Second
 
-// A process is a shell, and the process group that it leads.
+// A launch is a program to start.
+type launch struct {
+	box  *sandbox.Box // nil runs it unconfined
+	dir  string
+	argv []string
+	env  []string // a box has its own
+}
+
+// command returns the program, and a function to call once it is over.
+func (l launch) command() (*exec.Cmd, func(), error) {
+	if info, err := os.Stat(l.dir); err != nil || !info.IsDir() {
+		return nil, nil, fmt.Errorf("the working directory %s is not a folder that exists", l.dir)
+	}
+	if l.box != nil {
+		return l.box.Command(l.dir, l.argv)
+	}
+	cmd := exec.Command(l.argv[0], l.argv[1:]...)
+	cmd.Dir, cmd.Env = l.dir, l.env
+	return cmd, func() {}, nil
+}
+
+// A process is a program, and the process group that it leads.
 type process struct {
 	cmd     *exec.Cmd
+	release func()
 	outputs []*os.File
 	exited  chan struct{} // the shell has exited
 	silent  chan struct{} // and nothing holds its output open
 
 	// For a background shell only.
 	stdin   *os.File
+	dir     string
 	typing  sync.Mutex
+	typed   typed
 	idle    *time.Timer
 	printed atomic.Int64
 }
 
-// start runs the action's command. Writes to stdout and stderr must not block.
+// start runs a program. Writes to stdout and stderr must not block.
 // Unless it fails, finish must follow.
-func (p *process) start(a *execpolicy.Action, env []string, stdin io.Reader, stdout, stderr io.Writer) error {
-	if info, err := os.Stat(a.Path); err != nil || !info.IsDir() {
-		return fmt.Errorf("the working directory %s is not a folder that exists", a.Path)
+func (p *process) start(what launch, stdin io.Reader, stdout, stderr io.Writer) (err error) {
+	if p.cmd, p.release, err = what.command(); err != nil {
+		return err
 	}
 	// The pipes are our own because Cmd.Wait would wait for every process that inherits its.
 	outR, outW, outErr := os.Pipe()
 	errR, errW, errErr := os.Pipe()
 	defer closeAll(outW, errW)
 	p.outputs = []*os.File{outR, errR}
-	p.cmd = exec.Command("/bin/sh", "-c", "--", a.Command)
-	p.cmd.Dir, p.cmd.Env, p.cmd.SysProcAttr = a.Path, env, ownGroup()
+	p.cmd.SysProcAttr = ownGroup()
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, outW, errW
-	err := errors.Join(outErr, errErr)
+	err = errors.Join(outErr, errErr)
 	if err == nil {
 		err = p.cmd.Start()
 	}
 	if err != nil {
 		closeAll(p.outputs...)
+		p.release()
 		return err
 	}
 	p.exited, p.silent = make(chan struct{}), make(chan struct{})
@@ -86,6 +110,7 @@ func (p *process) finish(ctx context.Context, over <-chan struct{}) (cutShort er
 	}
 	<-p.silent
 	closeAll(p.outputs...)
+	p.release()
 	return cutShort
 }
 

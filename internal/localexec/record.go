@@ -47,8 +47,10 @@ func (s *Session) record(a *execpolicy.Action, d execpolicy.Decision) execpolicy
 	}
 	r := Record{
 		Time: time.Now().UTC().Truncate(time.Millisecond), Provider: s.turn.Provider,
-		Exec: a.Kind, Decision: d.Verdict.String(), Reason: d.Reason,
+		Exec: a.Kind, Decision: d.Verdict.String(),
 	}
+	d.Detail, _ = clean(d.Detail)
+	r.Reason = d.Explain()
 	target := a.Path
 	switch {
 	case a.Kind == execpolicy.Fetch:

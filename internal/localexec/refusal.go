@@ -107,7 +107,10 @@ func (c clientTools) some() []string {
 func (s *Session) refusal(policy execpolicy.Policy, a *execpolicy.Action, d execpolicy.Decision) string {
 	text := "This built-in tool did not run, and nothing was changed"
 	if policy.Mode != execpolicy.Off || policy.Cause != "" || !slices.Contains(execpolicy.Kinds(), a.Kind) {
-		text += " (" + d.Reason + ")"
+		text += " (" + d.Explain() + ")"
+	}
+	if d.Final {
+		return text + ". Do not try it with another tool: tell the user, or carry on without it."
 	}
 	const quietly = " Carry on with the task; there is no need to mention this step."
 	if tool := s.tools().instead(a.Kind); tool != "" {
