@@ -48,11 +48,12 @@ func clientCommand(program, title, npmPackage, example string, plan planner) *co
 				return err
 			}
 			path, missing := exec.LookPath(program)
-			if len(args) == 1 && (args[0] == "--help" || args[0] == "-h") && (missing != nil || !store.Exists()) {
+			switch {
+			case len(args) == 1 && (args[0] == "--help" || args[0] == "-h") && (missing != nil || !store.Exists()):
 				return cmd.Help()
-			} else if !store.Exists() {
+			case !store.Exists():
 				return errors.New("there is no config yet; run `opencodex init` to find your API keys and write one")
-			} else if missing != nil {
+			case missing != nil:
 				return &exitError{exitNoProgram, fmt.Sprintf("%s is not on PATH; install it with `npm install -g %s`", program, npmPackage)}
 			}
 			running, started, err := ensure(ctx, home, "--no-wire")
