@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 CLIENTS := e2e/clients/node_modules/.package-lock.json
 LINT := go tool -modfile="$(CURDIR)/.ci/lint.mod" golangci-lint run
 
-.PHONY: build run demo test lint bench clients proto
+.PHONY: build run demo test lint bench clients sandbox proto
 
 build: need-go
 	go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/opencodex ./cmd/opencodex
@@ -15,7 +15,7 @@ demo: build
 	@go -C e2e run ./demo -binary "$(CURDIR)/bin/opencodex"
 
 # Some tests run the go command themselves, which the test cache cannot see through.
-test: need-go need-cc clients
+test: need-go need-cc clients sandbox
 	go test -race -count=1 ./...
 	go -C e2e test -race -count=1 ./...
 
@@ -25,7 +25,8 @@ lint: need-go
 	$(if $(PKGS),,cd e2e && $(LINT) ./...)
 
 # BENCH="-rounds 9 -workload turn" passes flags to the benchmark.
-bench: build
+bench: build sandbox
+	go test -run '^$$' -bench . ./internal/sandbox
 	go -C e2e run ./bench -binary "$(CURDIR)/bin/opencodex" $(BENCH)
 
 proto: need-go
@@ -37,6 +38,12 @@ clients: need-node need-npm $(CLIENTS)
 $(CLIENTS): e2e/clients/package.json e2e/clients/package-lock.json | need-npm
 	npm ci --prefix e2e/clients --no-audit --no-fund --ignore-scripts
 	node e2e/clients/node_modules/@anthropic-ai/claude-code/install.cjs || { rm $@; exit 1; }
+
+# Linux confines commands with bubblewrap, which root can install here.
+sandbox:
+	@[ "$$(uname)" != Linux ] || command -v bwrap >/dev/null || \
+		{ [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && { apt-get update; apt-get install -y bubblewrap; }; } || \
+		{ echo "bwrap is not on PATH. Install the bubblewrap package and run make again." >&2; exit 1; }
 
 need-%:
 	@command -v $* >/dev/null || { echo "$* is not on PATH. Install $(package-$*) and run make again." >&2; exit 1; }

@@ -89,8 +89,12 @@ func (b *Box) confine(view layout, dir string, argv, extraEnv []string) (*exec.C
 			done()
 			return nil, nil, fmt.Errorf("the sandbox cannot protect %s: %w. Make its folder writable, or use read-only mode", path, err)
 		}
-		if placeholder != nil {
-			held = append(held, placeholder)
+		if placeholder == nil {
+			continue
+		}
+		held = append(held, placeholder)
+		if filepath.Base(path) == ".git" { // Go takes it for a broken repository and will not build
+			cmd.Env = append(cmd.Env, strings.TrimSpace("GOFLAGS=-buildvcs=false "+variable(b.environ, "GOFLAGS")))
 		}
 	}
 	return cmd, done, nil

@@ -36,15 +36,18 @@ func credentials(homes []string) []string {
 	return paths
 }
 
-// homeFolders returns every folder that may be the user's home, the commands' own first.
-func homeFolders(environ []string) []string {
-	var homes []string
-	for _, entry := range environ {
-		if home, ok := strings.CutPrefix(entry, "HOME="); ok {
-			homes = slices.Insert(homes, 0, home)
+func variable(environ []string, name string) string {
+	for _, entry := range slices.Backward(environ) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
 		}
 	}
-	homes = append(homes, os.Getenv("HOME"))
+	return ""
+}
+
+// homeFolders returns every folder that may be the user's home, the commands' own first.
+func homeFolders(environ []string) []string {
+	homes := []string{variable(environ, "HOME"), os.Getenv("HOME")}
 	if account, err := user.Current(); err == nil {
 		homes = append(homes, account.HomeDir)
 	}
