@@ -129,12 +129,6 @@ func (g *Gate) Recheck() {
 	}
 }
 
-// Enabled reports whether the turn may use the provider's own tools at all.
-func (s *Session) Enabled() bool {
-	policy := s.policy()
-	return policy.Runs() || policy.HandsOver()
-}
-
 // Acted reports whether any action has been let through. After that, the turn must not be sent again.
 func (s *Session) Acted() bool { return s.acted.Load() }
 
