@@ -19,13 +19,22 @@ type job struct {
 	rec   *Record
 	yield func(turn.Event, error) bool
 
-	spoke bool // output has reached the client
-	left  bool // the client has gone
+	spoke    bool // output has reached the client
+	left     bool // the client has gone
+	recorded bool
+}
+
+// record hands the record over, unless that has been done.
+func (j *job) record() {
+	if !j.recorded {
+		j.recorded, j.rec.Duration = true, time.Since(j.rec.Started)
+		j.Ended(j.rec)
+	}
 }
 
 // final reports whether the turn is over, whatever else could be tried.
 func (j *job) final(ctx context.Context, err *turn.Error) bool {
-	return err == nil || j.spoke || j.left || err.Acted || ctx.Err() != nil
+	return err == nil || j.spoke || j.left || err.Acted || j.req.Once || ctx.Err() != nil
 }
 
 func (j *job) run(ctx context.Context) *turn.Error {
@@ -97,9 +106,12 @@ func (j *job) attempt(ctx context.Context, t route.Target) (failure *turn.Error)
 	p, rec, began := t.Provider, j.rec, time.Now()
 	at := &Attempt{Config: rec.Config, Provider: p, Adapter: p.AdapterFor(t.Model), Model: catalog.Describe(rec.Config, p, t.Model)}
 	rec.Provider, rec.Model = p.Name, t.Model
-	defer func() {
-		rec.Attempts = append(rec.Attempts, Tried{p.Name, t.Model, at.Adapter, statusOf(failure), time.Since(began)})
-	}()
+	tried := func() {
+		if !j.recorded {
+			rec.Attempts = append(rec.Attempts, Tried{p.Name, t.Model, at.Adapter, statusOf(failure), time.Since(began)})
+		}
+	}
+	defer tried()
 	var head turn.Event // held, since a later attempt may answer instead
 	for ev, err := range j.send(ctx, at) {
 		switch {
@@ -112,9 +124,13 @@ func (j *job) attempt(ctx context.Context, t route.Target) (failure *turn.Error)
 			j.spoke, rec.FirstOutput = true, time.Since(rec.Started)
 			j.left = head.Kind == turn.Head && !j.yield(head, nil)
 		}
-		j.left = j.left || !j.yield(ev, nil)
 		if ev.Kind == turn.Finish {
 			rec.Usage = ev.End.Usage
+			tried()
+			j.record()
+		}
+		j.left = j.left || !j.yield(ev, nil)
+		if ev.Kind == turn.Finish {
 			return nil
 		}
 		if j.left {

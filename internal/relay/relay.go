@@ -71,7 +71,8 @@ type Relay struct {
 	Ring        *debugring.Ring
 	// Rotated hears that a key of a pool, as it is written in the config, worked after the active one failed.
 	Rotated func(provider, key string)
-	Ended   func(*Record)
+	// Ended hears of each turn once, before the client gets its finish or error.
+	Ended func(*Record)
 
 	balancer balancer
 }
@@ -83,12 +84,10 @@ func (r *Relay) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 			Config: r.Config(), Dialect: req.Dialect, Thread: fmt.Sprintf("%.200s", req.Thread),
 			RequestedModel: fmt.Sprintf("%.200s", req.Model), Started: time.Now(),
 		}
-		defer func() {
-			rec.Duration = time.Since(rec.Started)
-			r.Ended(rec)
-		}()
 		j := &job{Relay: r, req: req, rec: rec, yield: yield}
-		if rec.Err = j.run(ctx); rec.Err != nil && !j.left {
+		defer j.record()
+		rec.Err = j.run(ctx)
+		if j.record(); rec.Err != nil && !j.left {
 			yield(turn.Event{}, rec.Err)
 		}
 	}

@@ -143,6 +143,27 @@ func TestNothingIsResentAfterOutput(t *testing.T) {
 	}
 }
 
+func TestATurnIsRecordedOnceAndBeforeItsLastEvent(t *testing.T) {
+	for model, want := range map[string]string{"combo/x": "503 200 recorded last", "a/m": "503 recorded last"} {
+		r := newRig(t, "", threeTargets, failures{"a": {outage}})
+		var got []string
+		r.Ended = func(rec *Record) {
+			for _, at := range rec.Attempts {
+				got = append(got, strconv.Itoa(at.Status))
+			}
+			got = append(got, "recorded")
+		}
+		for ev, err := range r.Stream(t.Context(), &turn.Request{Model: model}) {
+			if err != nil || ev.Kind == turn.Finish {
+				got = append(got, "last")
+			}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: %v, want %s", model, got, want)
+		}
+	}
+}
+
 func TestRandomFollowsTheWeights(t *testing.T) {
 	got := newRig(t, "", threeTargets+`,"strategy":"random"`, nil).turns(t, "combo/x", 2000)
 	if a, b := strings.Count(got, "a"), strings.Count(got, "b"); a < 800 || a > 1200 || b < 330 || b > 670 { // nine standard deviations
