@@ -58,6 +58,8 @@ func start(cmd *cobra.Command, flags startFlags) error {
 		ctx, cancel = signal.NotifyContext(ctx, syscall.SIGHUP)
 		defer cancel()
 	}
+	// Nor must a reader of our output that has gone. Ignoring the signal instead would pass on to children.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	opts := appOptions()
 	opts.Log = newLogger()
 	opts.Frames = opts.Log // as log lines, so that stderr keeps one format
