@@ -21,7 +21,7 @@ var layers = [][]string{
 	{
 		"adapters/cursor", "adapters/cursor/agentpb", "adapters/cursor/connect", "adapters/cursor/modelid", "adapters/cursor/nativeexec",
 		"adapters/openaichat", "adapters/openairesponses", "adapters/anthropic", "adapters/google",
-		"internal/catalog", "internal/route", "internal/credential",
+		"internal/catalog", "internal/route", "internal/credential", "internal/setup",
 	},
 	{"internal/relay", "internal/clients/codex", "internal/clients/claude", "internal/task"},
 	{"proxy", "management", "internal/service"},
@@ -35,6 +35,7 @@ var sideways = map[string][]string{
 	"adapters/cursor/connect":    {"adapters/cursor/agentpb"},
 	"adapters/cursor/nativeexec": {"adapters/cursor/agentpb"},
 	"internal/jsonl":             {"internal/jsonx"},
+	"internal/approval":          {"internal/config"},
 	"internal/sse":               {"internal/jsonx"},
 	"internal/route":             {"internal/catalog"},
 	"internal/catalog":           {"internal/credential"},

@@ -19,6 +19,7 @@ import (
 	"opencodex/internal/config"
 	"opencodex/internal/instance"
 	"opencodex/internal/jsonx"
+	"opencodex/internal/setup"
 )
 
 // A wizard is one run of init.
@@ -26,7 +27,7 @@ type wizard struct {
 	cmd      *cobra.Command
 	local    *app.App // in this process, because the keys are in this environment
 	answers  *bufio.Reader
-	named    candidate // from the flags
+	named    setup.Candidate // from the flags
 	model    string
 	yes      bool
 	noVerify bool
@@ -42,7 +43,7 @@ func initCommand() *cobra.Command {
 			"  opencodex init --provider acme --base-url https://api.acme.example/v1 --key-env ACME_KEY",
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if w.named.name == "" && w.named != (candidate{}) {
+			if w.named.Name == "" && w.named != (setup.Candidate{}) {
 				return usageErrorf(cmd, "--base-url, --adapter and --key-env need --provider NAME")
 			}
 			if w.cmd = cmd; !w.yes && term.IsTerminal(int(os.Stdin.Fd())) {
@@ -56,10 +57,10 @@ func initCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&w.named.name, "provider", "", "add only this provider, as the default: a preset, or a name of your own")
-	flags.StringVar(&w.named.baseURL, "base-url", "", "its base URL")
-	flags.StringVar(&w.named.adapter, "adapter", "", "its wire format (the preset's, else openai-chat)")
-	flags.StringVar(&w.named.variable, "key-env", "", "the name of the variable that holds its key")
+	flags.StringVar(&w.named.Name, "provider", "", "add only this provider, as the default: a preset, or a name of your own")
+	flags.StringVar(&w.named.BaseURL, "base-url", "", "its base URL")
+	flags.StringVar(&w.named.Adapter, "adapter", "", "its wire format (the preset's, else openai-chat)")
+	flags.StringVar(&w.named.Variable, "key-env", "", "the name of the variable that holds its key")
 	flags.StringVar(&w.model, "model", "", "the default model")
 	flags.BoolVarP(&w.yes, "yes", "y", false, "take what is found without asking")
 	flags.BoolVar(&w.noVerify, "no-verify", false, "do not ask providers for their models (a local Ollama is still looked for)")
@@ -72,10 +73,10 @@ func (w *wizard) run() error {
 	if err != nil {
 		return err
 	}
-	var added []candidate
+	var added []setup.Candidate
 	var providers []*config.Provider
 	for _, c := range found {
-		providers = append(providers, c.provider())
+		providers = append(providers, c.Provider())
 	}
 	current := cfg.Provider(cfg.DefaultProvider)
 	keepsDefault := w.local.Store.Exists() && current != nil && !current.Disabled && current.Problem == nil
@@ -84,7 +85,7 @@ func (w *wizard) run() error {
 	}
 	lists := w.listModels(cfg, providers)
 	for _, c := range found {
-		if c.guessed && len(lists[c.name]) == 0 {
+		if c.Guessed && len(lists[c.Name]) == 0 {
 			continue
 		}
 		if answer, err := w.ask(fmt.Sprintf("Add %s?", c), "yes"); err != nil {
@@ -96,10 +97,10 @@ func (w *wizard) run() error {
 
 	var chosen *config.Provider
 	switch {
-	case keepsDefault && (w.named.name == "" || len(added) == 0):
+	case keepsDefault && (w.named.Name == "" || len(added) == 0):
 		chosen = current
 	case len(added) == 0:
-		return errors.New(nothingFound(cfg))
+		return errors.New(setup.NothingFound(cfg))
 	default:
 		if chosen, err = w.chooseDefault(added, lists); err != nil {
 			return err
@@ -109,9 +110,9 @@ func (w *wizard) run() error {
 	if w.model = strings.TrimSpace(w.model); !slices.Contains(lists[chosen.Name], w.model) {
 		w.model = strings.TrimPrefix(w.model, chosen.Name+"/") // as clients write it
 	}
-	if model == "" && !chosen.IsBuiltin() && (w.named.name == "" || w.named.name == chosen.Name) {
+	if model == "" && !chosen.IsBuiltin() && (w.named.Name == "" || w.named.Name == chosen.Name) {
 		if model = w.model; model == "" {
-			if model, err = w.ask("Default model on "+chosen.Name, bestModel(lists[chosen.Name])); err != nil {
+			if model, err = w.ask("Default model on "+chosen.Name, setup.BestModel(lists[chosen.Name])); err != nil {
 				return err
 			}
 		}
@@ -125,22 +126,22 @@ func (w *wizard) run() error {
 }
 
 // find returns the provider that the flags name, else those that the environment suggests, less any that cfg has.
-func (w *wizard) find(cfg *config.Snapshot) ([]candidate, error) {
+func (w *wizard) find(cfg *config.Snapshot) ([]setup.Candidate, error) {
 	switch {
-	case w.named.name == "":
-		return findCandidates(cfg, os.Getenv), nil
-	case cfg.Provider(w.named.name) != nil:
-		say(w.cmd, "There is already a provider named %s; it stays as it is.", w.named.name)
+	case w.named.Name == "":
+		return setup.Find(cfg, os.Getenv), nil
+	case cfg.Provider(w.named.Name) != nil:
+		say(w.cmd, "There is already a provider named %s; it stays as it is.", w.named.Name)
 		return nil, nil
 	}
-	named, err := w.named.complete(os.Getenv)
-	return []candidate{named}, cmp.Or(err, named.provider().Refusal())
+	named, err := w.named.Complete(os.Getenv)
+	return []setup.Candidate{named}, cmp.Or(err, named.Provider().Refusal())
 }
 
 // listModels asks providers, which need not be saved yet, for their models.
 func (w *wizard) listModels(cfg *config.Snapshot, providers []*config.Provider) map[string][]string {
 	trial, lists := *cfg, map[string][]string{}
-	trial.Combos, trial.Providers = nil, slices.DeleteFunc(providers, func(p *config.Provider) bool { return w.noVerify && p.Name != ollama })
+	trial.Combos, trial.Providers = nil, slices.DeleteFunc(providers, func(p *config.Provider) bool { return w.noVerify && p.Name != setup.Ollama })
 	for _, m := range w.local.Catalog.Visible(w.cmd.Context(), &trial) {
 		lists[m.Provider] = append(lists[m.Provider], m.ID)
 	}
@@ -148,19 +149,19 @@ func (w *wizard) listModels(cfg *config.Snapshot, providers []*config.Provider) 
 }
 
 // chooseDefault offers the first provider that answered.
-func (w *wizard) chooseDefault(added []candidate, lists map[string][]string) (*config.Provider, error) {
-	i := max(0, slices.IndexFunc(added, func(c candidate) bool { return len(lists[c.name]) > 0 || w.noVerify }))
+func (w *wizard) chooseDefault(added []setup.Candidate, lists map[string][]string) (*config.Provider, error) {
+	i := max(0, slices.IndexFunc(added, func(c setup.Candidate) bool { return len(lists[c.Name]) > 0 || w.noVerify }))
 	for len(added) > 1 {
-		name, err := w.ask("Default provider", added[i].name)
+		name, err := w.ask("Default provider", added[i].Name)
 		if err != nil {
 			return nil, err
 		}
-		if at := slices.IndexFunc(added, func(c candidate) bool { return strings.EqualFold(c.name, name) }); at >= 0 {
-			return added[at].provider(), nil
+		if at := slices.IndexFunc(added, func(c setup.Candidate) bool { return strings.EqualFold(c.Name, name) }); at >= 0 {
+			return added[at].Provider(), nil
 		}
 		say(w.cmd, "That is not one of the providers above.")
 	}
-	return added[i].provider(), nil
+	return added[i].Provider(), nil
 }
 
 // ask returns the user's answer, or the usual one if they give none or cannot be asked.
@@ -177,31 +178,28 @@ func (w *wizard) ask(question, usual string) (string, error) {
 }
 
 // save is one write under the config's lock, since the API's way to add a provider would replace one of the same name.
-func (w *wizard) save(added []candidate, defaultName, model string) error {
+func (w *wizard) save(added []setup.Candidate, defaultName, model string) error {
 	return w.local.Store.Update(func(doc *config.Document, _ *config.Snapshot) error {
-		providers, ok := doc.Object("providers")
 		for _, c := range added {
-			if providers.Has(c.name) || !ok && doc.Has("providers") {
-				return fmt.Errorf("providers.%s cannot be added to %s without replacing something; see `opencodex doctor`", c.name, w.local.Store.Path())
+			if err := setup.Add(doc, c.Name, c.Entry()); err != nil {
+				return fmt.Errorf("in %s, %w; see `opencodex doctor`", w.local.Store.Path(), err)
 			}
-			providers.Set(c.name, c.entry())
 		}
-		if entry, ok := providers.Object(defaultName); ok && model != "" && entry.Text("defaultModel") == "" {
-			entry.Set("defaultModel", jsonx.Marshal(model))
-			providers.Set(defaultName, entry.JSON())
-		}
-		doc.Set("providers", providers.JSON())
 		doc.Set("defaultProvider", jsonx.Marshal(defaultName))
-		return nil
+		return doc.EditProvider(defaultName, func(entry *config.Document) {
+			if model != "" && entry.Text("defaultModel") == "" {
+				entry.Set("defaultModel", jsonx.Marshal(model))
+			}
+		})
 	})
 }
 
 // conclude says what was done, and what is next.
-func (w *wizard) conclude(added []candidate, chosen *config.Provider, model string, lists map[string][]string) error {
+func (w *wizard) conclude(added []setup.Candidate, chosen *config.Provider, model string, lists map[string][]string) error {
 	for _, c := range added {
 		say(w.cmd, "Added %s.", c)
-		if len(lists[c.name]) == 0 && !w.noVerify {
-			say(w.cmd, "  It listed no models: %s", w.whyNoModels(c.name))
+		if len(lists[c.Name]) == 0 && !w.noVerify {
+			say(w.cmd, "  It listed no models: %s", w.whyNoModels(c.Name))
 		}
 	}
 	if len(added) == 0 {

@@ -15,6 +15,7 @@ import (
 
 	"opencodex/internal/config"
 	"opencodex/internal/preset"
+	"opencodex/internal/setup"
 )
 
 const maxKeyBytes = 16 << 10
@@ -46,7 +47,7 @@ func logoutCommand() *cobra.Command {
 }
 
 func accountCommand(cmd *cobra.Command, run func(cmd *cobra.Command, home string, store *config.Store, name string) error) *cobra.Command {
-	cmd.Args, cmd.ValidArgs = takes(1, 1), presetNames()
+	cmd.Args, cmd.ValidArgs = takes(1, 1), setup.PresetNames()
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		home, err := config.Home(os.Getenv)
 		if err != nil {
@@ -75,7 +76,7 @@ func storeKey(cmd *cobra.Command, store *config.Store, name string) error {
 	case p != nil && p.IsBuiltin(), p == nil && name == config.BuiltinName:
 		return errors.New("openai is the ChatGPT login, which `codex login` makes; for an API key run `opencodex login openai-apikey`")
 	case p == nil && known.BaseURL == "":
-		return &exitError{4, fmt.Sprintf("there is no such provider; add it with `opencodex provider add`, or name a preset: %s", strings.Join(presetNames(), ", "))}
+		return &exitError{4, fmt.Sprintf("there is no such provider; add it with `opencodex provider add`, or name a preset: %s", strings.Join(setup.PresetNames(), ", "))}
 	case p != nil && p.Problem != nil:
 		return fmt.Errorf("in %s, %w", store.Path(), p.Problem)
 	}

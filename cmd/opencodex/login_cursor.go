@@ -11,6 +11,7 @@ import (
 	"opencodex/internal/config"
 	"opencodex/internal/credential"
 	"opencodex/internal/jsonx"
+	"opencodex/internal/setup"
 	"opencodex/internal/upstream"
 )
 
@@ -56,12 +57,9 @@ func offerCursor(out io.Writer, store *config.Store) error {
 	}
 	entry := jsonx.Marshal(map[string]string{"adapter": name, "baseUrl": config.CursorBaseURL, "authMode": config.AuthOAuth})
 	err := store.Update(func(doc *config.Document, _ *config.Snapshot) error {
-		providers, ok := doc.Object("providers")
-		if providers.Has(name) || !ok && doc.Has("providers") {
-			return fmt.Errorf("providers.%s cannot be added without replacing something; add this provider to %s yourself: %s", name, store.Path(), entry)
+		if err := setup.Add(doc, name, entry); err != nil {
+			return fmt.Errorf("%w; add this provider to %s yourself: %s", err, store.Path(), entry)
 		}
-		providers.Set(name, entry)
-		doc.Set("providers", providers.JSON())
 		return nil
 	})
 	if err == nil {

@@ -1,4 +1,6 @@
-package main
+// Package setup works out which providers to offer a newcomer, and which model to start with.
+// It reads only the environment that it is given, and calls no provider.
+package setup
 
 import (
 	"cmp"
@@ -19,61 +21,73 @@ import (
 	"opencodex/internal/preset"
 )
 
-const ollama = "ollama"
+// Ollama is the name of the one provider that is looked for without a key.
+const Ollama = "ollama"
 
-// A candidate is a provider that init may add.
-type candidate struct {
-	name, adapter, baseURL string
-	variable               string // holds the key, if it needs one
-	guessed                bool   // it counts as found only if it lists models
+// A Candidate is a provider that init may add.
+type Candidate struct {
+	Name, Adapter, BaseURL string
+	Variable               string // holds the key, if it needs one
+	Guessed                bool   // it counts as found only if it lists models
 }
 
-func (c candidate) String() string {
-	if c.variable == "" {
-		return fmt.Sprintf("%s (%s)", c.name, c.baseURL)
+func (c Candidate) String() string {
+	if c.Variable == "" {
+		return fmt.Sprintf("%s (%s)", c.Name, c.BaseURL)
 	}
-	return fmt.Sprintf("%s (%s, key from $%s)", c.name, c.baseURL, c.variable)
+	return fmt.Sprintf("%s (%s, key from $%s)", c.Name, c.BaseURL, c.Variable)
 }
 
-// entry is the candidate as config.json has it. A local address is allowed, since only the user can have named it.
-func (c candidate) entry() jsontext.Value {
+// Entry is the candidate as config.json has it. A local address is allowed, since only the user can have named it.
+func (c Candidate) Entry() jsontext.Value {
 	var entry config.Document
-	entry.Set("adapter", jsonx.Marshal(c.adapter))
-	entry.Set("baseUrl", jsonx.Marshal(c.baseURL))
-	if c.variable != "" {
-		entry.Set("apiKey", jsonx.Marshal("${"+c.variable+"}"))
+	entry.Set("adapter", jsonx.Marshal(c.Adapter))
+	entry.Set("baseUrl", jsonx.Marshal(c.BaseURL))
+	if c.Variable != "" {
+		entry.Set("apiKey", jsonx.Marshal("${"+c.Variable+"}"))
 	}
-	if errors.Is(config.ParseProvider(c.name, entry.JSON()).Problem, destination.ErrPrivate) {
+	if errors.Is(config.ParseProvider(c.Name, entry.JSON()).Problem, destination.ErrPrivate) {
 		entry.Set("allowPrivateNetwork", jsonx.Marshal(true))
 	}
 	return entry.JSON()
 }
 
-func (c candidate) provider() *config.Provider { return config.ParseProvider(c.name, c.entry()) }
+// Provider is the candidate as the config would read it.
+func (c Candidate) Provider() *config.Provider { return config.ParseProvider(c.Name, c.Entry()) }
 
-// complete fills in what the flags leave out.
-func (c candidate) complete(getenv func(string) string) (candidate, error) {
-	p, _ := preset.Find(c.name)
-	if c.name == ollama {
+// Complete fills in what the flags leave out.
+func (c Candidate) Complete(getenv func(string) string) (Candidate, error) {
+	p, _ := preset.Find(c.Name)
+	if c.Name == Ollama {
 		p.BaseURL = ollamaURL(getenv)
 	}
-	c.adapter, c.baseURL = cmp.Or(c.adapter, p.Adapter, config.AdapterOpenAIChat), cmp.Or(strings.TrimSpace(c.baseURL), p.BaseURL)
-	c.variable = cmp.Or(strings.Trim(c.variable, "${} "), p.KeyVariable)
-	key, variable := config.Expand("${"+c.variable+"}", getenv)
+	c.Adapter, c.BaseURL = cmp.Or(c.Adapter, p.Adapter, config.AdapterOpenAIChat), cmp.Or(strings.TrimSpace(c.BaseURL), p.BaseURL)
+	c.Variable = cmp.Or(strings.Trim(c.Variable, "${} "), p.KeyVariable)
+	key, variable := config.Expand("${"+c.Variable+"}", getenv)
 	switch {
-	case c.name == config.BuiltinName:
+	case c.Name == config.BuiltinName:
 		return c, errors.New("the name openai is for the ChatGPT login; for an API key use --provider openai-apikey")
-	case c.baseURL == "":
-		return c, fmt.Errorf("%s needs --base-url; the presets are: %s", c.name, strings.Join(presetNames(), ", "))
-	case c.variable == "", variable != "" && key != "":
+	case c.BaseURL == "":
+		return c, fmt.Errorf("%s needs --base-url; the presets are: %s", c.Name, strings.Join(PresetNames(), ", "))
+	case c.Variable == "", variable != "" && key != "":
 		return c, nil
-	case c.variable == p.KeyVariable:
-		return c, fmt.Errorf("%s is not set; set it, or store the key with `opencodex login %s`", c.variable, c.name)
+	case c.Variable == p.KeyVariable:
+		return c, fmt.Errorf("%s is not set; set it, or store the key with `opencodex login %s`", c.Variable, c.Name)
 	}
 	return c, errors.New("--key-env must be the name of a variable that is set, not the key itself") // which is why it is not quoted
 }
 
-func presetNames() (names []string) {
+// Add puts a new provider in doc. It replaces nothing.
+func Add(doc *config.Document, name string, entry jsontext.Value) error {
+	if providers, _ := doc.Object("providers"); providers.Has(name) {
+		return fmt.Errorf("providers.%s cannot be added without replacing something", name)
+	}
+	object, _ := config.AsObject(entry)
+	return doc.EditProvider(name, func(stored *config.Document) { *stored = *object })
+}
+
+// PresetNames returns the presets that need nothing but a key.
+func PresetNames() (names []string) {
 	for _, p := range preset.All() {
 		if p.BaseURL != "" && p.ID != config.BuiltinName {
 			names = append(names, p.ID)
@@ -82,22 +96,22 @@ func presetNames() (names []string) {
 	return names
 }
 
-// findCandidates returns the presets whose key is in the environment, and then Ollama, less those that cfg has under any name.
-func findCandidates(cfg *config.Snapshot, getenv func(string) string) (found []candidate) {
+// Find returns the presets whose key is in the environment, and then Ollama, less those that cfg has under any name.
+func Find(cfg *config.Snapshot, getenv func(string) string) (found []Candidate) {
 	have := slices.Clone(cfg.Providers)
-	offer := func(c candidate) {
+	offer := func(c Candidate) {
 		if !slices.ContainsFunc(have, func(p *config.Provider) bool {
-			return p.Name == c.name || destination.SameOrigin(p.BaseURL, c.baseURL) && p.AuthMode != config.AuthOAuth
+			return p.Name == c.Name || destination.SameOrigin(p.BaseURL, c.BaseURL) && p.AuthMode != config.AuthOAuth
 		}) {
-			found, have = append(found, c), append(have, c.provider())
+			found, have = append(found, c), append(have, c.Provider())
 		}
 	}
 	for _, p := range preset.All() {
 		if p.KeyVariable != "" && p.BaseURL != "" && strings.TrimSpace(getenv(p.KeyVariable)) != "" {
-			offer(candidate{name: p.ID, adapter: p.Adapter, baseURL: p.BaseURL, variable: p.KeyVariable})
+			offer(Candidate{Name: p.ID, Adapter: p.Adapter, BaseURL: p.BaseURL, Variable: p.KeyVariable})
 		}
 	}
-	offer(candidate{name: ollama, adapter: config.AdapterOpenAIChat, baseURL: ollamaURL(getenv), guessed: true})
+	offer(Candidate{Name: Ollama, Adapter: config.AdapterOpenAIChat, BaseURL: ollamaURL(getenv), Guessed: true})
 	return found
 }
 
@@ -122,7 +136,8 @@ func ollamaURL(getenv func(string) string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(u.String(), "/"), "/v1") + "/v1"
 }
 
-func nothingFound(cfg *config.Snapshot) string {
+// NothingFound says how to give init something to find.
+func NothingFound(cfg *config.Snapshot) string {
 	var variables []string
 	for _, p := range preset.All() {
 		if p.KeyVariable != "" && p.BaseURL != "" && cfg.Provider(p.ID) == nil && !slices.Contains(variables, p.KeyVariable) {
@@ -147,9 +162,9 @@ var (
 	number     = regexp.MustCompile(`\d+`)
 )
 
-// bestModel guesses from names alone which model suits a coding agent: a full-size
+// BestModel guesses from names alone which model suits a coding agent: a full-size
 // one, made for code or of a known family, in its highest version. It may return "".
-func bestModel(ids []string) (best string) {
+func BestModel(ids []string) (best string) {
 	var bestRank []int
 	for _, id := range ids {
 		name := strings.ToLower(id)
