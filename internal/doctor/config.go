@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 
-	"opencodex/execpolicy"
 	"opencodex/internal/config"
 	"opencodex/internal/credential"
 )
@@ -129,21 +128,5 @@ func (e *exam) ignoredKeys() {
 		entry, _ := providers.Object(p.Name)
 		// codexAccountMode is part of the default config, so no choice of the owner's.
 		name("providers."+p.Name+".", entry, func(key string) bool { return acts[key] || p.IsBuiltin() && key == "codexAccountMode" })
-	}
-}
-
-func (e *exam) nativeExec() {
-	for _, p := range e.cfg.Providers {
-		switch policy := p.ExecPolicy(); {
-		case p.Disabled, p.Problem != nil:
-		case p.Adapter != config.AdapterCursor && (p.NativeLocalExec != "" || p.UnsafeAllowNativeLocalExec):
-			e.say(Note, "native exec has no effect on %s, which is not Cursor", p.Name)
-		case policy.Cause != "":
-			e.say(Warning, "native exec is refused for %s: %s", p.Name, policy.Cause)
-		case policy.Mode == execpolicy.On:
-			e.say(Warning, `native exec is on for %s: its servers can run anything as you; "nativeLocalExec": "off" ends that`, p.Name)
-		case policy.Mode != execpolicy.Off:
-			e.say(OK, "native exec is %s for %s", policy.Mode, p.Name)
-		}
 	}
 }

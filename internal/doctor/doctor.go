@@ -71,6 +71,8 @@ func Examine(ctx context.Context, version string, getenv func(string) string) Re
 		{"providers", e.providers, true},
 		{"ignored", e.ignoredKeys, true},
 		{"exec", e.nativeExec, true},
+		{"sandbox", e.sandbox, false},
+		{"rules", e.rules, false},
 		{"files", e.fileModes, false},
 		{"token", func() { e.adminToken(ctx) }, false},
 		{"proxy", func() { e.proxy(ctx) }, false},

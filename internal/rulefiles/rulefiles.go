@@ -31,8 +31,10 @@ type Loader struct {
 	err   error
 }
 
-// New makes a Loader for the folders named rules in homes.
-func New(homes ...string) *Loader { return &Loader{homes: homes, set: new(rules.Set)} }
+// New makes a Loader for the folders named rules in homes. An empty home has none.
+func New(homes ...string) *Loader {
+	return &Loader{homes: slices.DeleteFunc(slices.Clone(homes), func(home string) bool { return home == "" }), set: new(rules.Set)}
+}
 
 // Load returns the rules as the files have them now. It reads them each time, and runs them only if they have changed.
 func (l *Loader) Load() (*rules.Set, error) {

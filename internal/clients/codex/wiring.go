@@ -69,22 +69,28 @@ type folder struct {
 
 func (s *State) beside(name string) string { return filepath.Join(filepath.Dir(s.Path), name) }
 
+// Home returns the absolute path of Codex's folder, or "" if the environment does not say where it is.
+func Home(getenv func(string) string) string {
+	dir := strings.TrimSpace(getenv("CODEX_HOME"))
+	if user := cmp.Or(getenv("HOME"), getenv("USERPROFILE")); dir == "" && user != "" {
+		dir = filepath.Join(user, ".codex")
+	}
+	if abs, err := filepath.Abs(dir); err == nil && dir != "" {
+		return abs
+	}
+	return ""
+}
+
 // Inspect reads Codex's folder, and changes nothing.
 func Inspect(getenv func(string) string) State { return read(getenv).State }
 
 func read(getenv func(string) string) *folder {
 	f := &folder{}
-	dir := strings.TrimSpace(getenv("CODEX_HOME"))
+	dir := Home(getenv)
 	if dir == "" {
-		user := cmp.Or(getenv("HOME"), getenv("USERPROFILE"))
-		if user == "" {
-			return f
-		}
-		dir = filepath.Join(user, ".codex")
-	}
-	if f.Path, f.Problem = filepath.Abs(filepath.Join(dir, configFile)); f.Problem != nil {
 		return f
 	}
+	f.Path = filepath.Join(dir, configFile)
 	var auth struct {
 		Key    string    `json:"OPENAI_API_KEY"`
 		Tokens *struct{} `json:"tokens"`
