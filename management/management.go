@@ -18,6 +18,7 @@ import (
 
 	"opencodex/debugring"
 	"opencodex/internal/access"
+	"opencodex/internal/approval"
 	"opencodex/internal/catalog"
 	"opencodex/internal/config"
 	"opencodex/internal/destination"
@@ -38,6 +39,7 @@ type Options struct {
 	Catalog      *catalog.Catalog
 	Discover     catalog.Discover // asks a provider for its models, past the catalog's cache
 	Ledger       *usage.Ledger
+	Reviewer     *approval.Reviewer
 	Stop         func() // begins the proxy's drain
 }
 

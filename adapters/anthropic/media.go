@@ -1,13 +1,7 @@
 package anthropic
 
 import (
-	"encoding/base64"
-	"image"
-	_ "image/gif"  // for image.DecodeConfig
-	_ "image/jpeg" // likewise
-	_ "image/png"  // likewise
 	"slices"
-	"strings"
 
 	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
@@ -23,15 +17,6 @@ const (
 	dropStep = 10
 )
 
-// inspect reads an image's header: its true type, and its longer side or 0.
-func inspect(mimeType string, data jsonx.Text) (trueType string, side int) {
-	header, format, err := image.DecodeConfig(base64.NewDecoder(base64.StdEncoding, strings.NewReader(data.String())))
-	if err != nil {
-		return mimeType, 0
-	}
-	return "image/" + format, max(header.Width, header.Height)
-}
-
 // unfitImages finds the images that would get the request refused. Of too many, the oldest go.
 func unfitImages(history []turn.Message) map[*turn.Media]string {
 	unfit, limit := map[*turn.Media]string{}, maxImages
@@ -45,8 +30,9 @@ func unfitImages(history []turn.Message) map[*turn.Media]string {
 			if part.Kind != turn.ImagePart {
 				continue
 			}
-			mimeType, data, inline := part.Media.Inline()
-			switch mimeType, side := inspect(mimeType, data); {
+			_, data, inline := part.Media.Inline()
+			mimeType, width, height := part.Media.Inspect()
+			switch side := max(width, height); {
 			case data.Len() > maxImageBytes || side > maxSide:
 				unfit[part.Media] = "it is larger than 5 MiB or 8000 pixels"
 			case inline && !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mimeType):
@@ -74,7 +60,7 @@ func (w *encoder) media(part turn.Part) {
 	switch {
 	case part.Kind == turn.ImagePart:
 		kind = "image"
-		mimeType, _ = inspect(mimeType, data)
+		mimeType, _, _ = part.Media.Inspect()
 	case inline && mimeType != "application/pdf":
 		plain, ok := part.Media.PlainText()
 		if !ok {

@@ -87,7 +87,7 @@ func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 
 		conv := a.Memory.open(a.Endpoint.Key, req)
 		for retried := false; ; retried = true {
-			r := &run{Adapter: a, prompt: prompt, session: session, conv: conv, yield: yield, mayRetry: !retried}
+			r := &run{Adapter: a, prompt: prompt, session: session, conv: conv, yield: yield, mayRetry: !retried && !req.Once}
 			err := r.play(ctx)
 			if err == nil || r.left {
 				return

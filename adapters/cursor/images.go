@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"encoding/base64"
 	"image"
-	_ "image/gif" // clients send it
 	"image/jpeg"
-	_ "image/png" // clients send it
 	"slices"
 
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp" // clients send it
 
 	"opencodex/adapters/cursor/agentpb"
 	"opencodex/internal/turn"

@@ -9,8 +9,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"opencodex/internal/access"
+	"opencodex/internal/approval"
 	"opencodex/internal/catalog"
 	"opencodex/internal/config"
+	"opencodex/internal/rulefiles"
 	"opencodex/internal/turn"
 	"opencodex/internal/upstream"
 	"opencodex/internal/usage"
@@ -29,14 +31,16 @@ type Options struct {
 
 // An App is all of the proxy but its port.
 type App struct {
-	Home    string
-	Store   *config.Store
-	Catalog *catalog.Catalog
-	Relay   turn.Streamer
-	Ledger  *usage.Ledger
+	Home     string
+	Store    *config.Store
+	Catalog  *catalog.Catalog
+	Reviewer *approval.Reviewer
+	Relay    turn.Streamer
+	Ledger   *usage.Ledger
 
 	opts     Options
 	outbound Outbound
+	rules    *rulefiles.Loader
 	loopback bool // only this machine can reach it, so the data plane asks for no key
 	token    management.Token
 	handler  http.Handler
@@ -82,6 +86,7 @@ func (a *App) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // Close writes the last rows of the ledger, and releases what the App holds.
 func (a *App) Close() {
+	a.Reviewer.Close()
 	a.Ledger.Close()
 	a.outbound.CloseIdleConnections()
 }

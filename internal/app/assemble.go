@@ -6,9 +6,11 @@ import (
 
 	"opencodex/debugring"
 	"opencodex/internal/catalog"
+	"opencodex/internal/clients/codex"
 	"opencodex/internal/config"
 	"opencodex/internal/credential"
 	"opencodex/internal/relay"
+	"opencodex/internal/rulefiles"
 	"opencodex/internal/turn"
 	"opencodex/management"
 	"opencodex/proxy"
@@ -21,7 +23,7 @@ func (a *App) assemble() {
 		Getenv: a.opts.Getenv, Home: a.Home,
 		Transport: func(p *config.Provider) http.RoundTripper { return a.outbound.To(a.Store.Snapshot(), p, false) },
 	}
-	wires := &wires{outbound: a.outbound, ring: ring, credentials: credentials, log: log, gate: a.openGate(a.Home, ring, a.token)}
+	wires := &wires{outbound: a.outbound, ring: ring, credentials: credentials, log: log}
 	a.Catalog = catalog.New(wires.discover)
 	a.Ledger = a.openLedger()
 	ended := func(rec *relay.Record) {
@@ -36,14 +38,17 @@ func (a *App) assemble() {
 			}
 		},
 	}
+	a.rules = rulefiles.New(a.Home, codex.Home(a.opts.Getenv))
+	a.Reviewer = a.openReviewer()
+	wires.gate = a.openGate(ring)
 
 	routes := http.NewServeMux()
 	routes.Handle("/api/", management.New(management.Options{
 		Store: a.Store, Ring: ring, Token: a.token, LoopbackBind: a.loopback, Catalog: a.Catalog, Discover: wires.discover, Stop: a.stop,
-		Ledger: a.Ledger,
+		Ledger: a.Ledger, Reviewer: a.Reviewer,
 	}))
 	routes.Handle("/", proxy.New(proxy.Options{
-		Config: a.Store.Snapshot, Relay: a.Relay, Catalog: a.Catalog, LoopbackBind: a.loopback, Getenv: a.opts.Getenv, AdminToken: a.token.Secret(),
+		Config: a.Store.Snapshot, Relay: reviewed{a}, Catalog: a.Catalog, LoopbackBind: a.loopback, Getenv: a.opts.Getenv, AdminToken: a.token.Secret(),
 		Rejected: func(d turn.Dialect, err *turn.Error) { ended(&relay.Record{Dialect: d, Started: time.Now(), Err: err}) },
 	}))
 	a.handler = routes

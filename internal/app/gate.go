@@ -11,26 +11,14 @@ import (
 	"opencodex/internal/clients/codex"
 	"opencodex/internal/config"
 	"opencodex/internal/localexec"
-	"opencodex/internal/rulefiles"
-	"opencodex/management"
 )
 
 // openGate makes the gate for native exec and ties it to the config: a
 // revocation stops what is running, and a grant with no sandbox is warned of.
-func (a *App) openGate(home string, ring *debugring.Ring, token management.Token) *localexec.Gate {
-	ruleHomes := []string{home}
-	var clientHomes []string // the sandbox knows the usual places, but not those that a variable names
-	if dir := a.opts.Getenv("CLAUDE_CONFIG_DIR"); dir != "" {
-		abs, _ := filepath.Abs(dir) // on failure it is empty, and the sandbox refuses that
-		clientHomes = append(clientHomes, abs)
-	}
-	if path := codex.Inspect(a.opts.Getenv).Path; path != "" {
-		ruleHomes, clientHomes = append(ruleHomes, filepath.Dir(path)), append(clientHomes, filepath.Dir(path))
-	}
+func (a *App) openGate(ring *debugring.Ring) *localexec.Gate {
 	gate := localexec.New(localexec.Options{
-		Home: home, Live: a.Store.ExecPolicy, Ring: ring, Environ: a.opts.Environ,
-		ClientHomes: clientHomes, Rules: rulefiles.New(ruleHomes...), OwnPorts: a.ownPorts,
-		Secrets: func() []string { return append(a.Store.Snapshot().Secrets(a.opts.Getenv), token.Secret()) },
+		Home: a.Home, Live: a.Store.ExecPolicy, Ring: ring, Environ: a.opts.Environ,
+		ClientHomes: a.ClientHomes(), Rules: a.rules, OwnPorts: a.ownPorts, Secrets: a.secrets,
 	})
 	var (
 		mu     sync.Mutex
@@ -63,4 +51,16 @@ func (a *App) ownPorts(ctx context.Context) []int {
 		ports = append(ports, local.Port)
 	}
 	return ports
+}
+
+// ClientHomes are the clients' folders. The sandbox knows the usual places, but not those that a variable names.
+func (a *App) ClientHomes() (homes []string) {
+	if dir := a.opts.Getenv("CLAUDE_CONFIG_DIR"); dir != "" {
+		abs, _ := filepath.Abs(dir) // on failure it is empty, and the sandbox refuses that
+		homes = append(homes, abs)
+	}
+	if dir := codex.Home(a.opts.Getenv); dir != "" {
+		homes = append(homes, dir)
+	}
+	return homes
 }

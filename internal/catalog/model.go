@@ -26,6 +26,7 @@ type Model struct {
 	AutoCompactAt  int
 	MaxOutput      int
 	Images         bool
+	ImagesDeclared bool // the config says so, and not only fails to deny it
 	Reasons        bool
 	Efforts        []string // nil if the config does not say
 	DefaultEffort  string
@@ -46,6 +47,14 @@ func (m *Model) Slug() string {
 
 // Window is the context window to tell a client.
 func (m *Model) Window() int { return cmp.Or(m.ContextWindow, defaultWindow) }
+
+// VisionWindow is the window of a model that is declared to take images, if that is known. Else it is 0.
+func (m *Model) VisionWindow() int {
+	if !m.ImagesDeclared {
+		return 0
+	}
+	return m.ContextWindow
+}
 
 // Flat spells vendor/model as vendor-model.
 func Flat(id string) string { return strings.ReplaceAll(id, "/", "-") }
@@ -68,6 +77,7 @@ func Describe(cfg *config.Snapshot, p *config.Provider, id string) Model {
 		DefaultEffort:  p.ModelDefaultReasoningEfforts[id],
 		ReviewOverride: cmp.Or(p.AutoReviewModelOverrides[id], p.AutoReviewModel),
 	}
+	m.ImagesDeclared = m.Images && modalities != nil
 	m.Reasons = !p.NoReasoningModels.Has(id) && (m.Efforts == nil || len(m.Efforts) > 0)
 	if limit := p.ModelMaxInputTokens[id]; limit > 0 {
 		m.ContextWindow = min(limit, cmp.Or(m.ContextWindow, limit))

@@ -26,6 +26,8 @@ type Snapshot struct {
 	Providers       []*Provider // in file order, with disabled and unusable ones
 	Combos          []*Combo    // likewise
 
+	Approval Approval
+
 	ClientKeys []ClientKey
 	Proxy      OutboundProxy
 
@@ -175,6 +177,7 @@ func newSnapshot(doc *Document) *Snapshot {
 	s.readProviders(providers)
 	combos, _ := doc.Object("combos")
 	s.readCombos(combos)
+	s.readApproval(doc)
 	s.readClientKeys(top.APIKeys)
 	s.readProxy(top.Proxy, top.NoProxy)
 	if top.DefaultProvider != "" && s.Provider(s.DefaultProvider) == nil {

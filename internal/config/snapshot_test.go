@@ -116,6 +116,7 @@ func TestValuesAreReadInTheirUnits(t *testing.T) {
 		CodexAutoStart: true, OAuthOpenBrowser: true,
 		Port: 1, Hostname: "::1", DefaultProvider: "openai", CORSAllowOrigins: []string{"https://app.example"},
 		CacheRetention: "short",
+		Approval:       DefaultApproval(),
 		ConnectTimeout: 2 * time.Millisecond, StallTimeout: 3 * time.Second, ModelCacheTTL: 5 * time.Minute, MaxInboundBodyBytes: 256 << 20,
 		CustomModels: []CustomModel{{Provider: "a", ModelID: "b", ReasoningEfforts: []string{"high"}}},
 		Providers: []*Provider{{

@@ -54,14 +54,17 @@ func SealSummary(summary jsonx.Text) string { return summaryIssuer.Seal(summary.
 func OpenSummary(envelope string) (jsonx.Text, bool) {
 	summary, ok := summaryIssuer.Open(envelope)
 	if !ok {
-		return jsonx.Quote("The earlier part of this conversation was compacted by another provider, and its summary " +
+		return jsonx.Quote(HandoverOpening + " compacted by another provider, and its summary " +
 			"cannot be read here. Look at the workspace, or ask the user, for what you need from it."), false
 	}
 	return Handover(jsonx.Quote(summary)), true
 }
 
+// HandoverOpening starts the text of a summary, which is a model's and not the user's.
+const HandoverOpening = "The earlier part of this conversation was"
+
 // Handover introduces a summary to the model that goes on from it.
 func Handover(summary jsonx.Text) jsonx.Text {
-	return jsonx.Join("\n\n", jsonx.Quote("The earlier part of this conversation was replaced by the notes below, "+
+	return jsonx.Join("\n\n", jsonx.Quote(HandoverOpening+" replaced by the notes below, "+
 		"to save room. What they describe as done is done: carry on from there."), summary)
 }

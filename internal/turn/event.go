@@ -151,3 +151,28 @@ func Collect(events Stream) (*Reply, error) {
 	}
 	return &reply, nil
 }
+
+// Events plays a reply as a stream.
+func (r *Reply) Events() Stream {
+	var events []Event
+	for _, part := range r.Parts {
+		switch {
+		case part.Call != nil:
+			events = append(events, Event{Kind: ToolCall, Call: part.Call})
+		case part.Kind == TextPart:
+			events = append(events, Event{Kind: TextDelta, Text: part.Text})
+		case !part.Text.IsZero():
+			events = append(events, Event{Kind: ReasoningDelta, Text: part.Text})
+		}
+		if part.Seal != "" {
+			events = append(events, Event{Kind: Sealed, Seal: part.Seal})
+		}
+	}
+	return func(yield func(Event, error) bool) {
+		for _, ev := range append(events, Event{Kind: Finish, End: &r.End}) {
+			if !yield(ev, nil) {
+				return
+			}
+		}
+	}
+}

@@ -57,6 +57,10 @@ type Request struct {
 	// Side marks a request that is not the agent's own work, such as a summary or
 	// a review. It may only ever narrow what a provider can do on this machine.
 	Side bool
+	// Reviewing is set on a request of Codex's own reviewer: the thread whose action it judges.
+	Reviewing string
+	// Once forbids sending the request a second time, with any key or to any target.
+	Once bool
 
 	Thread string // identifies the client's conversation; may be empty
 	Caller Caller

@@ -38,7 +38,7 @@ func (e *Endpoint) Signed(wire string, p *turn.Prepared, send func(*Seals) turn.
 	return func(yield func(turn.Event, error) bool) {
 		seals, spoke := &Seals{Issuer: e.Issuer(wire), native: p.Native()}, false
 		for ev, err := range send(seals) {
-			if err != nil && !spoke && seals.sent && turn.AsError(err).BadSeal {
+			if err != nil && !spoke && seals.sent && !p.Once && turn.AsError(err).BadSeal {
 				p.Note("signatures-dropped")
 				send(&Seals{Issuer: seals.Issuer, refused: true})(yield)
 				return

@@ -2,6 +2,7 @@ package responses
 
 import (
 	"cmp"
+	"path"
 	"strings"
 )
 
@@ -10,6 +11,10 @@ import (
 func (r *Request) Annotate(get func(name string) string) {
 	r.Thread = cmp.Or(r.Thread, get("thread-id"), get("thread_id"), get("session-id"), get("session_id"), get("x-codex-parent-thread-id"))
 	subagent := get("x-openai-subagent")
-	r.Side = r.Side || subagent != "" && subagent != "collab_spawn" || r.Model == "codex-auto-review" ||
+	if subagent == "guardian" || path.Base(r.Model) == "codex-auto-review" {
+		parent, _ := strings.CutPrefix(r.CacheKey, "guardian:")
+		r.Reviewing = cmp.Or(get("x-codex-parent-thread-id"), r.Reviewing, parent, r.Thread, "unknown")
+	}
+	r.Side = r.Side || subagent != "" && subagent != "collab_spawn" || r.Reviewing != "" ||
 		strings.Contains(strings.ReplaceAll(get("x-codex-turn-metadata"), " ", ""), `"request_kind":"compaction"`)
 }

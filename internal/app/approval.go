@@ -1,0 +1,96 @@
+package app
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"opencodex/execpolicy/rules"
+	"opencodex/internal/approval"
+	"opencodex/internal/catalog"
+	"opencodex/internal/config"
+	"opencodex/internal/jsonl"
+	"opencodex/internal/jsonx"
+	"opencodex/internal/route"
+	"opencodex/internal/turn"
+)
+
+func (a *App) secrets() []string {
+	return append(a.Store.Snapshot().Secrets(a.opts.Getenv), a.token.Secret())
+}
+
+// openReviewer makes the reviewer, whose requests go straight to the relay and so never cause another review.
+func (a *App) openReviewer() *approval.Reviewer {
+	journal := &jsonl.Journal{Path: filepath.Join(a.Home, approval.RecordFile)}
+	return approval.New(approval.Options{
+		Config: a.Store.Snapshot, Model: a.Relay, Rules: a.ruling, Secrets: a.secrets,
+		ImageWindow: func(cfg *config.Snapshot, p *config.Provider, model string) int {
+			m := catalog.Describe(cfg, p, model)
+			return m.VisionWindow()
+		},
+		Observe: func(e approval.Event) {
+			if e.Event != approval.Reviewed {
+				return
+			}
+			if err := journal.Add(jsonx.Marshal(e)); err != nil {
+				a.opts.Log.Warn().Err(err).Msg("cannot record a review")
+			}
+		},
+	})
+}
+
+func (a *App) ruling(action *approval.Action) (approval.Ruling, error) {
+	set, err := a.rules.Load()
+	if err != nil {
+		return approval.Ruling{}, err
+	}
+	var m rules.Match
+	switch action.Tool {
+	case approval.ExecCommand:
+		m = set.Command(action.Command, action.Cwd)
+	case approval.Execve:
+		m = set.Command(append([]string{action.Program}, action.Argv[1:]...), action.Cwd)
+	case approval.WriteStdin:
+		if m = set.Script(*action.Chars, action.Cwd); m.Decision == rules.Allow {
+			m = rules.Match{} // what reads the text may be no shell
+		}
+	}
+	return approval.Ruling{
+		Forbidden: m.Decision == rules.Forbidden, Prompt: m.Decision == rules.Prompt, Allow: m.Decision == rules.Allow, Justification: m.Reason(),
+	}, nil
+}
+
+// reviewed is the relay as clients meet it. Codex's own reviews go to the
+// reviewer, which also hears what the agent's turns say about the user and the calls.
+type reviewed struct{ *App }
+
+func (a reviewed) Stream(ctx context.Context, req *turn.Request) turn.Stream {
+	cfg := a.Store.Snapshot()
+	switch {
+	case req.Reviewing != "" && approval.Active(&cfg.Approval, approval.CodexAutoReview):
+		return a.Reviewer.Guard(ctx, req, req.Reviewing)
+	case req.Reviewing != "":
+		routed := *req
+		routed.Model = route.AutoReviewModel(cfg, a.Catalog.Known, req.Model)
+		return a.Relay.Stream(ctx, &routed)
+	case !cfg.Approval.Enabled || req.Side || req.Compact:
+		return a.Relay.Stream(ctx, req)
+	}
+	a.Reviewer.Turn(req.Thread, req.Messages)
+	if cfg.Approval.EscalationHint {
+		req = approval.WithEscalationHint(req)
+	}
+	return func(yield func(turn.Event, error) bool) {
+		for ev, err := range a.Relay.Stream(ctx, req) {
+			if call := ev.Call; call != nil {
+				a.Reviewer.Called(req.Thread, call.Name, func() []approval.Entry {
+					latest := turn.Message{Role: turn.Assistant, Parts: []turn.Part{{Kind: turn.CallPart, Call: call}}}
+					return approval.Entries(append(slices.Clip(req.Messages), latest))
+				})
+			}
+			if !yield(ev, err) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package approval
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"opencodex/internal/config"
+	"opencodex/internal/jsonx"
+)
+
+// The levels, from least to most.
+var (
+	risks          = []string{"low", "medium", "high", "critical"}
+	authorizations = []string{"unknown", "low", "medium", "high"}
+)
+
+const (
+	outcomeAllow = "allow"
+	outcomeDeny  = "deny"
+)
+
+// An Assessment is the reviewer's own opinion. The thresholds decide what it is worth.
+type Assessment struct {
+	Outcome       string `json:"outcome"`
+	Risk          string `json:"risk_level"`
+	Authorization string `json:"user_authorization"`
+	Rationale     string `json:"rationale"`
+}
+
+func assessmentSchema() jsontext.Value {
+	return jsontext.Value(`{"type":"object","additionalProperties":false,"required":["outcome"],"properties":{` +
+		`"risk_level":{"type":"string","enum":` + string(jsonx.Marshal(risks)) + `},` +
+		`"user_authorization":{"type":"string","enum":` + string(jsonx.Marshal(authorizations)) + `},` +
+		`"rationale":{"type":"string"},"outcome":{"type":"string","enum":["allow","deny"]}}}`)
+}
+
+// object finds the one JSON value in a model's answer: all of it, or else from the first brace to the last.
+func object(answer string) (jsontext.Value, Detail) {
+	if whole := jsontext.Value(answer); whole.IsValid() {
+		return whole, ""
+	}
+	start, end := strings.Index(answer, "{"), strings.LastIndex(answer, "}")
+	switch {
+	case start < 0:
+		return nil, NoJSONObject
+	case end < start || strings.Contains(answer[end:], "{") || !jsontext.Value(answer[start:end+1]).IsValid():
+		return nil, MalformedJSON
+	}
+	return jsontext.Value(answer[start : end+1]), ""
+}
+
+// parseAssessment reads an answer, or says what is wrong with it. Anything ambiguous is wrong.
+func parseAssessment(answer string) (Assessment, Detail) {
+	value, problem := object(answer)
+	if problem != "" {
+		return Assessment{}, problem
+	}
+	var a Assessment
+	if jsonx.Strict(value, &a) != nil {
+		return Assessment{}, InvalidSchema
+	}
+	// A second reading fills in only what is absent, so that null and "" stay the bad values that they are.
+	a = Assessment{Risk: map[string]string{outcomeAllow: "low", outcomeDeny: "high"}[a.Outcome], Authorization: "unknown"}
+	_ = jsonx.Strict(value, &a)
+	if a.Outcome != outcomeAllow && a.Outcome != outcomeDeny || !slices.Contains(risks, a.Risk) || !slices.Contains(authorizations, a.Authorization) {
+		return Assessment{}, InvalidSchema
+	}
+	a.Rationale = cmp.Or(strings.TrimSpace(a.Rationale), "The reviewer gave no reason.")
+	return a, ""
+}
+
+// A Block is a setting that stands in the way of an assessment that says allow.
+type Block string
+
+// The blocks.
+const (
+	MaxRisk          Block = "maxRisk"
+	MinAuthorization Block = "minAuthorization"
+	VisualOmission   Block = "visualOmission"
+	VisualFallback   Block = "visualFallback"
+)
+
+// block applies the thresholds to an allow. No setting reaches up to critical.
+func block(a Assessment, cfg *config.Approval, images ImageUse) Block {
+	risk := slices.Index(risks, a.Risk)
+	switch {
+	case risk > slices.Index(risks, cfg.MaxRisk):
+		return MaxRisk
+	case slices.Index(authorizations, a.Authorization) < slices.Index(authorizations, cfg.MinAuthorization) && risk > slices.Index(risks, cfg.ExemptRisk):
+		return MinAuthorization
+	case images.FallbackUsed:
+		return VisualFallback
+	case images.Omitted > 0:
+		return VisualOmission
+	}
+	return ""
+}
+
+func (b Block) explain() string {
+	switch b {
+	case MaxRisk:
+		return "Its risk is above approval.maxRisk."
+	case MinAuthorization:
+		return "For an action of this risk, approval.minAuthorization needs a clearer request from the user."
+	case VisualFallback:
+		return "The reviewer failed with the conversation's images, and cannot approve without them."
+	default:
+		return "The conversation holds an image that the reviewer was not shown; see approval.imageMode and the image limits."
+	}
+}

@@ -1,0 +1,106 @@
+package approval
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"opencodex/internal/turn"
+)
+
+// A Kind says whose words an entry holds. Only User can authorize anything.
+type Kind string
+
+// The kinds of entry.
+const (
+	User      Kind = "user"
+	Context   Kind = "context" // what a client puts before the model, also in the user's role
+	Assistant Kind = "assistant"
+	Tool      Kind = "tool"
+)
+
+// An Entry is one piece of the conversation.
+type Entry struct {
+	Kind   Kind     `json:"kind"`
+	Text   string   `json:"text"`
+	Images []string `json:"images,omitzero"` // URLs
+}
+
+// Entries reads a client's history. Reasoning is left out.
+func Entries(messages []turn.Message) (entries []Entry) {
+	for _, m := range messages {
+		for _, part := range m.Parts {
+			switch {
+			case part.Call != nil:
+				entries = append(entries, Entry{Kind: Tool, Text: "call " + part.Call.Name + " " + part.Call.Args})
+			case part.Result != nil:
+				text := turn.Text(part.Result.Parts, turn.TextPart, "\n").String()
+				entries = append(entries, Entry{Tool, "result " + text, imagesIn(part.Result.Parts...)})
+			case part.Kind == turn.ImagePart:
+				entries = append(entries, Entry{Context, "An attached image.", imagesIn(part)})
+			case part.Kind != turn.TextPart:
+			case m.Role == turn.User:
+				entries = append(entries, FromUserRole(part.Text.String())...)
+			case m.Role == turn.Assistant:
+				entries = append(entries, Entry{Kind: Assistant, Text: part.Text.String()})
+			default:
+				entries = append(entries, Entry{Kind: Context, Text: part.Text.String()})
+			}
+		}
+	}
+	return entries
+}
+
+func imagesIn(parts ...turn.Part) (urls []string) {
+	for _, part := range parts {
+		if part.Kind == turn.ImagePart {
+			urls = append(urls, part.Media.URL.String())
+		}
+	}
+	return urls
+}
+
+// injected matches the start of what clients write in the user's role: a tagged block, project
+// instructions, a hook's or skill's text, or a model's summary of the history.
+var injected = regexp.MustCompile(`^(?:<[A-Za-z][\w-]*[ >]|# AGENTS\.md|Base directory for this skill|\w+ hook feedback|` +
+	`Another language model started|This session is being continued|` + turn.HandoverOpening + `)`)
+
+// FromUserRole splits text in the user's role into the user's own words and what the client added.
+// An added block may quote anything, its own closing tag too, so it reaches to the last such tag.
+func FromUserRole(text string) (entries []Entry) {
+	const opening, closing = "<system-reminder>", "</system-reminder>"
+	pieces := []string{text}
+	if start := strings.Index(text, opening); start >= 0 {
+		end := len(text)
+		if last := strings.LastIndex(text, closing); last > start {
+			end = last + len(closing)
+		}
+		pieces = []string{text[:start], text[start:end], text[end:]}
+	}
+	whole := injected.MatchString(strings.TrimSpace(pieces[0]))
+	for _, piece := range pieces {
+		switch piece = strings.TrimSpace(piece); {
+		case piece == "":
+		case whole || injected.MatchString(piece):
+			entries = append(entries, Entry{Kind: Context, Text: piece})
+		default:
+			entries = append(entries, Entry{Kind: User, Text: piece})
+		}
+	}
+	return entries
+}
+
+type digest [sha256.Size]byte
+
+// digestOf identifies the entries, or only the user's among them.
+func digestOf(entries []Entry, onlyUser bool) (d digest) {
+	h := sha256.New()
+	for _, e := range entries {
+		if e.Kind == User || !onlyUser {
+			fmt.Fprintf(h, "%d:%s%d:%s%d;", len(e.Kind), e.Kind, len(e.Text), e.Text, len(e.Images))
+		}
+	}
+	h.Sum(d[:0])
+	return d
+}

@@ -1,0 +1,135 @@
+// Package approval has a second model judge one action before it runs.
+//
+// A reviewer is fallible, and what it reads may be written to fool it, so it is
+// no security boundary: it can only narrow what config, rules and sandbox permit.
+// It fails closed. A timeout, an error, an unclear answer, an action too large to
+// show whole, an image that was not shown or a bad config never allows.
+package approval
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"opencodex/internal/config"
+	"opencodex/internal/turn"
+)
+
+// A Caller is who asks for a review.
+type Caller string
+
+// The callers. The first three have a switch in the config.
+const (
+	NativeExec      Caller = "nativeExec"
+	CodexAutoReview Caller = "codexAutoReview"
+	Hooks           Caller = "hooks"
+	API             Caller = "api"
+)
+
+// Active reports whether a caller's actions are reviewed.
+func Active(cfg *config.Approval, caller Caller) bool {
+	off := map[Caller]bool{NativeExec: !cfg.Callers.NativeExec, CodexAutoReview: !cfg.Callers.CodexAutoReview, Hooks: !cfg.Callers.Hooks}
+	return cfg.Enabled && !off[caller]
+}
+
+// A Request asks for one action to be judged.
+type Request struct {
+	Caller       Caller  `json:"caller"`
+	ID           string  `json:"id"`
+	Conversation string  `json:"conversation"`
+	AgentModel   string  `json:"agentModel"`
+	History      []Entry `json:"history"`
+	Action       Action  `json:"action"`
+
+	Mandatory  bool `json:"mandatory"`  // never hand over to a person
+	Fresh      bool `json:"fresh"`      // neither a rule nor a score may allow
+	CanAskUser bool `json:"canAskUser"` // a person is there to hand over to
+
+	// Granted says that the config itself permits the action, so it needs no review if the caller's switch is off.
+	Granted bool `json:"-"`
+	// Client is the credential of the turn, for a route that forwards the client's login.
+	Client turn.Caller `json:"-"`
+}
+
+// A Ruling is what the exec rules say of an action. The zero Ruling says nothing.
+type Ruling struct {
+	Forbidden, Prompt, Allow bool
+	Justification            string
+}
+
+// Options are what a Reviewer works with.
+type Options struct {
+	Config func() *config.Snapshot
+	Model  turn.Streamer
+	Rules  func(*Action) (Ruling, error)
+	// ImageWindow is the context window of a model that is declared to take images, and 0 for any other.
+	ImageWindow func(cfg *config.Snapshot, p *config.Provider, model string) int
+	Secrets     func() []string
+	Observe     func(Event)
+}
+
+// A Reviewer judges actions. It is safe for concurrent use, and must be closed.
+type Reviewer struct {
+	opts Options
+
+	mu            sync.Mutex
+	conversations map[string]*conversation
+	flights       map[digest]*flight
+
+	background    context.Context
+	endBackground context.CancelFunc
+	scorers       sync.WaitGroup
+}
+
+// A flight is a review that equal requests share.
+type flight struct {
+	done   chan struct{}
+	result Result
+}
+
+// New makes a Reviewer.
+func New(opts Options) *Reviewer {
+	r := &Reviewer{opts: opts, conversations: map[string]*conversation{}, flights: map[digest]*flight{}}
+	r.background, r.endBackground = context.WithCancel(context.Background())
+	return r
+}
+
+// Review judges an action.
+func (r *Reviewer) Review(ctx context.Context, req *Request) Result {
+	v := r.begin(req)
+	if req.ID == "" {
+		return v.run(ctx)
+	}
+	key := digestOf(append([]Entry{
+		{Kind(req.Caller), req.Conversation, nil}, {Kind(req.ID), string(v.action), nil}, {Text: fmt.Sprint(req.Mandatory, req.Fresh, req.CanAskUser)},
+	}, v.history...), false)
+	for {
+		r.mu.Lock()
+		f, joined := r.flights[key]
+		if !joined {
+			f = &flight{done: make(chan struct{})}
+			r.flights[key] = f
+		}
+		r.mu.Unlock()
+		if !joined {
+			defer close(f.done)
+			defer r.locked(func() { delete(r.flights, key) })
+			f.result = v.run(ctx)
+			return f.result
+		}
+		select {
+		case <-ctx.Done():
+			return Result{Status: Cancelled}
+		case <-f.done:
+			if f.result.Status != Cancelled { // else only the first to ask has left
+				return f.result
+			}
+		}
+	}
+}
+
+func (r *Reviewer) locked(f func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f()
+}

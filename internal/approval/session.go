@@ -1,0 +1,63 @@
+package approval
+
+import (
+	_ "embed"
+	"slices"
+
+	"opencodex/internal/turn"
+)
+
+//go:embed policy.md
+var policy string
+
+// A session is what the reviewer has been told in a conversation, and what it
+// answered. It is a value that is only appended to, so the provider's cache hits.
+type session struct {
+	key      digest // of the route and the policy
+	cacheKey string
+	messages []turn.Message
+	bytes    int
+
+	seen    int    // entries of the history
+	version digest // of those entries
+}
+
+// follows reports whether history goes on from what the session has seen.
+func (s *session) follows(key digest, history []Entry) bool {
+	return s.messages != nil && s.key == key && s.seen <= len(history) && s.version == digestOf(history[:s.seen], false)
+}
+
+// with returns the session with one more message. It shares nothing that it could write to.
+func (s session) with(role turn.Role, text string) session {
+	s.messages = append(slices.Clip(s.messages), turn.Message{Role: role, Parts: []turn.Part{turn.Say(text)}})
+	s.bytes += len(text)
+	return s
+}
+
+// ask returns the session with the question for this review: on from the trunk where that
+// fits, else from the start. It reports false if the action does not fit even so; it is never cut.
+func (v *review) ask(trunk session) (_ session, fits bool) {
+	key := policyOf(v.cfg)
+	if !v.actionOnly() && trunk.follows(key, v.history) {
+		// The room must not thin out the news, so a trunk that is short of it starts over.
+		if next, sound := v.question(trunk, "New entries since your last review:\n", 1<<30); sound && next.bytes <= v.cfg.MaxInputBytes {
+			return next, true
+		}
+	}
+	fresh := session{key: key, cacheKey: turn.NewID("review")}.with(turn.System, policy)
+	if v.cfg.SendSessionID && v.req.Conversation != "" {
+		fresh.cacheKey = "review:" + v.req.Conversation
+	}
+	next, sound := v.question(fresh, "The conversation:\n", v.cfg.MaxInputBytes-fresh.bytes)
+	return next, sound && next.bytes <= v.cfg.MaxInputBytes
+}
+
+func (v *review) question(s session, heading string, room int) (_ session, sound bool) {
+	action := "\nThe action to review (call " + quoted(v.clip(v.req.ID)) + "):\n" + shown(v.action, v.mask)
+	entries := "Not shown.\n"
+	if sound = true; !v.actionOnly() {
+		entries, sound = transcript(v.history, s.seen, v.cfg, room-len(heading)-len(action), v.mask)
+	}
+	s.seen, s.version = len(v.history), digestOf(v.history, false)
+	return s.with(turn.User, heading+entries+action), sound
+}
