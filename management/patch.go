@@ -60,7 +60,9 @@ func (s *server) patchProvider(w http.ResponseWriter, r *http.Request) error {
 				reply.DroppedSecrets = patch(p.Name, entry, withMergedModels(entry, body))
 				p = config.ParseProvider(p.Name, entry.JSON())
 			})
-			err = cmp.Or(err, p.Refusal(), checkBuiltin(old, p))
+			if !p.Retires(old) {
+				err = cmp.Or(err, p.Refusal(), checkBuiltin(old, p))
+			}
 			reply.Disabled, reply.HasAPIKey = &p.Disabled, new(len(p.Keys()) > 0)
 		}
 		if err == nil && makeDefault {

@@ -41,6 +41,17 @@ func TestRowCanBeEditedAndSentBack(t *testing.T) {
 	}
 }
 
+func TestUnusableProviderCanBeDisabledAndLoseItsKey(t *testing.T) {
+	a := start(t, `{"providers":{"k":{"adapter":"kiro","baseUrl":"https://llm.example","apiKey":"SECRET"}}}`)
+	const patch = "PATCH /api/providers?name=k"
+	a.expect(patch, `{"disabled":true,"note":"x"}`, 400, "providers.k.adapter")
+	a.expect(patch, `{"disabled":true}`, 200, `"disabled":true`)
+	a.expect(patch, `{"apiKey":null}`, 200, `"hasApiKey":false`)
+	if !a.Store.Snapshot().Provider("k").Disabled || strings.Contains(a.file(), "SECRET") || strings.Contains(a.file(), "note") {
+		t.Errorf("saved %s", a.file())
+	}
+}
+
 func TestBadPostChangesNothing(t *testing.T) {
 	const file = `{"providers":{"a":{` + chat + `}}}`
 	a := start(t, file)

@@ -51,6 +51,7 @@ func TestAKeyOpensOnlyWhatItLists(t *testing.T) {
 		{"combo/x", []string{"X-Opencodex-Api-Key", "only-p"}, 200},
 		{"other/m", []string{"Authorization", "Bearer only-p"}, 403},
 		{"p/m", []string{"Authorization", "Bearer only-m"}, 200},
+		{"other/p/m", []string{"Authorization", "Bearer only-m"}, 403},
 		{"p/n", []string{"Authorization", "Bearer only-m"}, 403},
 		{"p/m", []string{"Authorization", "Bearer none"}, 403},
 	} {

@@ -154,5 +154,19 @@ func (p *Provider) warning() error {
 // Refusal returns why a write of this entry is refused, or nil.
 func (p *Provider) Refusal() error { return cmp.Or(p.Problem, p.warning()) }
 
+// Retires reports whether p is the unusable provider old, only disabled or with keys
+// taken out. Such a write is allowed although it leaves the problem.
+func (p *Provider) Retires(old *Provider) bool {
+	if old == nil || old.Problem == nil || p.Problem == nil || old.Problem.Error() != p.Problem.Error() {
+		return false
+	}
+	for key, value := range p.entry.All() {
+		if !sameJSON(value, old.entry.Get(key)) && (key != "disabled" || value.Kind() != 't') {
+			return false
+		}
+	}
+	return true
+}
+
 // Adapters returns the values that "adapter" can have.
 func Adapters() []string { return slices.Clone(adapters) }

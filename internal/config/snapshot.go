@@ -104,6 +104,11 @@ func (s *Snapshot) refusal(before *Snapshot) error {
 	for _, f := range before.faults {
 		known[f.err.Error()] = f.entry
 	}
+	for _, p := range s.Providers {
+		if p.Retires(before.Provider(p.Name)) {
+			known[p.Problem.Error()] = p.entry.JSON()
+		}
+	}
 	for _, f := range s.faults {
 		if !sameJSON(f.entry, known[f.err.Error()]) && !s.bystander(f.err, before) {
 			return f.err

@@ -80,7 +80,7 @@ type Caller struct {
 func (c *Caller) May(provider, model string, names ...string) bool {
 	listed := func(name string) bool { return slices.Contains(c.Models, name) }
 	return (c.Providers == nil || slices.Contains(c.Providers, provider)) &&
-		(c.Models == nil || listed(model) || listed(provider+"/"+model) || slices.ContainsFunc(names, listed))
+		(c.Models == nil || listed(model) && !strings.Contains(model, "/") || listed(provider+"/"+model) || slices.ContainsFunc(names, listed))
 }
 
 // A Format asks for an answer in JSON; with no Schema, for any object.
