@@ -109,6 +109,8 @@ type Decision struct {
 	Detail string
 	// Final says that the owner objects to the action itself, whichever tool would carry it out.
 	Final bool
+	// Worded says that Detail is all that the model is to be told.
+	Worded bool
 }
 
 // Explain returns the reason with its detail.

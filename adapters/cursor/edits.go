@@ -71,11 +71,11 @@ func editPatch(args []byte) (string, error) {
 	var patch strings.Builder
 	patch.WriteString(turn.PatchBegin + "\n")
 	if hunks[0].old == "" {
-		patch.WriteString("*** Add File: " + call.Path + "\n" + marked("+", hunks[0].new))
+		patch.WriteString("*** Add File: " + call.Path + "\n" + turn.PatchLines("+", hunks[0].new))
 	} else {
 		patch.WriteString("*** Update File: " + call.Path + "\n")
 		for _, h := range hunks {
-			patch.WriteString("@@\n" + marked("-", h.old) + marked("+", h.new))
+			patch.WriteString("@@\n" + turn.PatchLines("-", h.old) + turn.PatchLines("+", h.new))
 		}
 	}
 	return patch.String() + turn.PatchEnd, nil
@@ -111,14 +111,6 @@ func mergeChained(edits []edit) (hunks []hunk, err error) {
 }
 
 func wholeLines(text string) string { return "\n" + strings.TrimSuffix(text, "\n") + "\n" }
-
-func marked(mark, text string) string {
-	var out strings.Builder
-	for line := range strings.Lines(text) {
-		out.WriteString(mark + strings.TrimSuffix(line, "\n") + "\n")
-	}
-	return out.String()
-}
 
 // fromUnifiedDiff rewrites a git-style diff in Codex's format. Anything else,
 // and a diff that says more than that format can, stays as it is.

@@ -116,6 +116,9 @@ func (r *run) converse(ctx context.Context, conn stream) error {
 		case job := <-r.execs.finished:
 			r.execs.forget(job)
 			r.calls.adopt(job)
+			if err := r.session.Interrupted(); err != nil {
+				return err
+			}
 			r.lastFrame, r.lastProgress = time.Now(), time.Now()
 		case <-expired:
 			if !stalled {

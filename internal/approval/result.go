@@ -25,9 +25,8 @@ type Detail string
 
 // The grounds for allowing, beside the model's own word.
 const (
-	FullAccess Detail = "full-access"
-	ByRule     Detail = "rule" // for rejecting too
-	LowRisk    Detail = "low_risk"
+	ByRule  Detail = "rule" // for rejecting too
+	LowRisk Detail = "low_risk"
 )
 
 // The grounds for rejecting.

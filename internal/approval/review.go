@@ -66,9 +66,6 @@ func (v *review) listed(list config.ModelList) bool {
 
 func (v *review) run(ctx context.Context) Result {
 	if !Active(v.cfg, v.req.Caller) {
-		if v.req.Granted {
-			return Result{Status: AllowedOnce, Detail: FullAccess}
-		}
 		return unavailable(SwitchedOff, "It is switched off in config.json.")
 	}
 	finish := v.audit()

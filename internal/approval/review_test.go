@@ -205,16 +205,18 @@ func TestABadBlockIsUnavailableAndNeverOff(t *testing.T) {
 	for _, keys := range []string{`,"maxRisks":"low"`, `,"maxRisk":"critical"`, `,"timeoutMs":0`, `,"callers":{"nativeExec":false,"hook":true}`, `},"Approval":{`} {
 		run(t, keys, []say{yes}, func(t *testing.T, b *bench) {
 			req := command("ls")
-			req.Caller, req.Granted = NativeExec, true
-			b.expect(t, req, "unavailable no-route 0")
+			req.Caller = NativeExec
+			if b.expect(t, req, "unavailable no-route 0"); !b.Reviews(NativeExec) {
+				t.Errorf("%s switched the reviewer off", keys)
+			}
 		})
 	}
 	run(t, `,"callers":{"nativeExec":false}`, []say{no}, func(t *testing.T, b *bench) {
 		req := command("ls")
 		req.Caller = NativeExec
-		b.expect(t, req, "unavailable off 0")
-		req.Granted = true
-		b.expect(t, req, "allowed-once full-access 0")
+		if b.expect(t, req, "unavailable off 0"); b.Reviews(NativeExec) || !b.Reviews(Hooks) {
+			t.Error("the switch is not the one caller's")
+		}
 	})
 }
 

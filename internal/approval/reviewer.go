@@ -45,8 +45,6 @@ type Request struct {
 	Fresh      bool `json:"fresh"`      // neither a rule nor a score may allow
 	CanAskUser bool `json:"canAskUser"` // a person is there to hand over to
 
-	// Granted says that the config itself permits the action, so it needs no review if the caller's switch is off.
-	Granted bool `json:"-"`
 	// Client is the credential of the turn, for a route that forwards the client's login.
 	Client turn.Caller `json:"-"`
 }
@@ -93,6 +91,9 @@ func New(opts Options) *Reviewer {
 	r.background, r.endBackground = context.WithCancel(context.Background())
 	return r
 }
+
+// Reviews reports whether a caller's actions are reviewed now.
+func (r *Reviewer) Reviews(caller Caller) bool { return Active(&r.opts.Config().Approval, caller) }
 
 // Review judges an action.
 func (r *Reviewer) Review(ctx context.Context, req *Request) Result {

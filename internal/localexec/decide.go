@@ -70,14 +70,6 @@ func (s *Session) judge(ctx context.Context, a *attempt) *execpolicy.Decision {
 	return s.review(ctx, a, match)
 }
 
-// review is where an action gets approval. Nobody is asked, so one that needs it is refused.
-func (s *Session) review(_ context.Context, _ *attempt, match rules.Match) *execpolicy.Decision {
-	if match.Decision == rules.Prompt {
-		return &execpolicy.Decision{Reason: "a rule requires approval for this command", Detail: match.Reason(), Final: true}
-	}
-	return nil
-}
-
 // confirm reads the policy again, since judging takes time.
 func (s *Session) confirm(_ context.Context, a *attempt) *execpolicy.Decision {
 	before := a.policy.Decide(a.Action)

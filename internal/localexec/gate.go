@@ -3,7 +3,8 @@
 // Session.Do is the only way to an executor. It decides before it touches the
 // disk or the network, by the turn's policy and the live one together, and
 // records the decision before it acts. Of a request it reads the tools, to word
-// a refusal, and the marks that narrow the policy; it never reads the text.
+// a refusal, and the marks that narrow the policy. Its text goes only to the
+// reviewer, which can only refuse.
 //
 // Where the owner has set a sandbox, commands and file tools run inside it or
 // not at all. Without one, an action that runs has all the rights of the user
@@ -11,6 +12,7 @@
 package localexec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -20,6 +22,7 @@ import (
 
 	"opencodex/debugring"
 	"opencodex/execpolicy"
+	"opencodex/internal/approval"
 	"opencodex/internal/rulefiles"
 	"opencodex/internal/sandbox"
 	"opencodex/internal/turn"
@@ -42,6 +45,8 @@ type Options struct {
 	ClientHomes []string
 	// Rules judge commands. Nil has none.
 	Rules *rulefiles.Loader
+	// Reviewer is asked about all that would otherwise go ahead, if the config says so. Nil is none.
+	Reviewer *approval.Reviewer
 	// OwnPorts returns the proxy's ports, which no fetch may reach. It gets the action's context.
 	OwnPorts func(context.Context) []int
 	// Live returns a provider's policy as it is now. Nil refuses everything.
@@ -92,6 +97,10 @@ type Session struct {
 	acted atomic.Bool
 	work  sync.WaitGroup
 
+	conversation string // as the reviewer knows it
+	history      func() []approval.Entry
+	interrupted  atomic.Bool
+
 	opening sync.Mutex
 	box     *sandbox.Box // nil until an action needs it
 
@@ -108,6 +117,8 @@ func (g *Gate) Open(t Turn) *Session {
 		t.Policy = t.Policy.Narrow(execpolicy.OffBecause("this request is a summary or a review"))
 	}
 	s := &Session{gate: g, turn: t, jobs: map[*job]struct{}{}, shells: map[uint32]*process{}}
+	s.conversation = cmp.Or(t.Request.Thread, turn.NewID("turn"))
+	s.history = sync.OnceValue(func() []approval.Entry { return approval.Entries(t.Request.Messages) })
 	if t.Policy.Runs() {
 		g.mu.Lock()
 		defer g.mu.Unlock()

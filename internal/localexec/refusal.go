@@ -105,6 +105,9 @@ func (c clientTools) some() []string {
 // told of a ban gives up and reports the ban. The reason is left out where the
 // owner simply has not turned native exec on.
 func (s *Session) refusal(policy execpolicy.Policy, a *execpolicy.Action, d execpolicy.Decision) string {
+	if d.Worded {
+		return d.Detail
+	}
 	text := "This built-in tool did not run, and nothing was changed"
 	if policy.Mode != execpolicy.Off || policy.Cause != "" || !slices.Contains(execpolicy.Kinds(), a.Kind) {
 		text += " (" + d.Explain() + ")"

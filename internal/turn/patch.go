@@ -48,3 +48,12 @@ func barePatch(input string) string {
 	}
 	return PatchBegin + strings.TrimPrefix(body, " ***") + PatchEnd
 }
+
+// PatchLines puts mark before each line of text.
+func PatchLines(mark, text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		out.WriteString(mark + strings.TrimSuffix(line, "\n") + "\n")
+	}
+	return out.String()
+}
