@@ -77,6 +77,11 @@ func New(opts Options) http.Handler {
 	route(http.MethodPut, "/api/debug", s.setDebug)
 	route(http.MethodGet, "/api/debug/logs", s.debugLogs)
 	route(http.MethodGet, "/api/exec/logs", s.records(localexec.RecordFile))
+	route(http.MethodGet, "/api/approval", s.showApproval)
+	route(http.MethodPut, "/api/approval", s.editApproval)
+	route(http.MethodGet, "/api/approval/models", s.listReviewers)
+	route(http.MethodPost, "/api/approval/review", s.review)
+	route(http.MethodGet, "/api/approval/logs", s.records(approval.RecordFile))
 	s.routeUsage(route)
 	s.routes.NotFoundHandler = http.HandlerFunc(notFound)
 	s.routes.MethodNotAllowedHandler = handler(func(_ http.ResponseWriter, r *http.Request) error {
