@@ -1,0 +1,182 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// MaxPatchBytes bounds a patch.
+const MaxPatchBytes = 256 << 20
+
+// The statuses of an Outcome.
+const (
+	Success = "success"
+	Partial = "partial"
+	Failed  = "error"
+)
+
+// An Outcome is what became of a patch. Its paths are sorted, and come from
+// the index: git's own messages announce files that it then leaves untouched.
+type Outcome struct {
+	Status     string   `json:"status"`
+	Applied    []string `json:"applied"`
+	Skipped    []string `json:"skipped"` // in the patch, and left as they were
+	Conflicted []string `json:"conflicted"`
+	// Problem is git's reason for a failure. After a success it is that of a preflight which the merge overcame.
+	Problem string `json:"problem,omitzero"`
+}
+
+// ApplyOptions say how to apply a patch.
+type ApplyOptions struct {
+	Check   bool // only the preflight, which changes nothing
+	Reverse bool
+}
+
+// Apply merges a patch into the checkout three ways, and stages it. It returns
+// an error for text that is no patch, or if git cannot be asked.
+func (r *Repo) Apply(ctx context.Context, text []byte, opts ApplyOptions) (Outcome, error) {
+	failed := Outcome{Status: Failed}
+	readings, err := readPatch(text)
+	if err != nil {
+		return failed, err
+	}
+	apply := func(ctx context.Context, patch []byte, how ...string) ([]byte, error) {
+		if opts.Reverse {
+			how = append(how, "--reverse")
+		}
+		return r.Feed(ctx, patch, append([]string{"apply", "--whitespace=nowarn"}, how...)...)
+	}
+	patch := readings[0]
+	_, problem := apply(ctx, patch, "--check")
+	if problem != nil && len(readings) > 1 {
+		if _, err := apply(ctx, readings[1], "--check"); err == nil {
+			patch, problem = readings[1], nil
+		}
+	}
+	stat, err := apply(ctx, patch, "--numstat", "-z")
+	if err != nil {
+		return failed, err
+	}
+	outcome := Outcome{Status: Success}
+	if problem != nil {
+		outcome.Problem = problem.Error()
+	}
+	if !opts.Check {
+		// Stopping git halfway would leave half a patch.
+		ctx := context.WithoutCancel(ctx)
+		_, _ = r.Feed(ctx, nil, "update-index", "-q", "--refresh") // a file that was only touched would not match the index
+		before, err := r.index(ctx)
+		if err != nil {
+			return failed, err
+		}
+		_, problem = apply(ctx, patch, "--3way")
+		after, err := r.index(ctx)
+		if err != nil {
+			return failed, err
+		}
+		outcome.Applied, outcome.Conflicted = changes(before, after)
+	}
+	if problem != nil {
+		outcome.Status, outcome.Problem = Failed, problem.Error()
+		if len(outcome.Applied)+len(outcome.Conflicted) > 0 {
+			outcome.Status = Partial
+		}
+	}
+	if problem != nil || !opts.Check {
+		outcome.Skipped = untouched(stat, slices.Concat(outcome.Applied, outcome.Conflicted))
+	}
+	return outcome, nil
+}
+
+var (
+	diffStart = regexp.MustCompile(`(?m)^diff --git |^--- .*\n\+\+\+ .*\n@@ `)
+	encoded   = regexp.MustCompile(`(?im)^Content-Transfer-Encoding: *(quoted-printable|base64)`)
+)
+
+// readPatch returns what a saved patch may mean, likeliest first. If even its
+// headers end in CRLF, an editor or a mailer added those, and the files that
+// it changes may have either line end.
+func readPatch(text []byte) ([][]byte, error) {
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	start := diffStart.FindIndex(text)
+	preamble := text
+	if start != nil {
+		preamble = text[:start[0]]
+	}
+	switch {
+	case len(text) > MaxPatchBytes:
+		return nil, errors.New("the patch is larger than 256 MiB")
+	case encoded.Match(preamble):
+		return nil, errors.New("the patch is in a mail that is encoded as quoted-printable or base64; use `git am`, or save it decoded")
+	case start == nil && bytes.IndexByte(text, 0) >= 0:
+		return nil, errors.New("this is not a unified diff in UTF-8; if it is UTF-16, write it with `git diff --output=FILE`")
+	case start == nil:
+		return nil, errors.New(`this is not a unified diff: it has no "diff --git" line, and no "---", "+++" and "@@" lines`)
+	}
+	text = text[start[0]:]
+	header, _, _ := bytes.Cut(text, []byte("\n"))
+	ending := "\n"
+	if bytes.HasSuffix(header, []byte("\r")) {
+		ending = "\r\n"
+	}
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(slices.Clip(text), ending...)
+	}
+	if ending == "\n" {
+		return [][]byte{text}, nil
+	}
+	var forCRLF []byte
+	for line := range bytes.Lines(text) {
+		if content := strings.IndexByte(" +-", line[0]) >= 0 && !bytes.HasPrefix(line, []byte("--- ")) && !bytes.HasPrefix(line, []byte("+++ ")); !content {
+			line = bytes.Replace(line, []byte("\r\n"), []byte("\n"), 1)
+		}
+		forCRLF = append(forCRLF, line...)
+	}
+	return [][]byte{bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), forCRLF}, nil
+}
+
+// index gives each path's mode, blob and stage, for all its stages.
+func (r *Repo) index(ctx context.Context) (map[string]string, error) {
+	entries, err := r.Fields(ctx, "ls-files", "--stage", "-z")
+	byPath := make(map[string]string, len(entries))
+	for _, entry := range entries {
+		state, path, _ := strings.Cut(entry, "\t")
+		byPath[path] += state
+	}
+	return byPath, err
+}
+
+func changes(before, after map[string]string) (applied, conflicted []string) {
+	for path := range before {
+		after[path] += "" // so that one which has gone is looked at too
+	}
+	for _, path := range slices.Sorted(maps.Keys(after)) {
+		switch state := after[path]; {
+		case state == before[path]:
+		case state == "" || strings.HasSuffix(state, " 0"):
+			applied = append(applied, path)
+		default:
+			conflicted = append(conflicted, path)
+		}
+	}
+	return applied, conflicted
+}
+
+// untouched returns the paths of a numstat listing that are not among changed.
+func untouched(stat []byte, changed []string) []string {
+	paths := map[string]bool{}
+	for entry := range strings.SplitSeq(string(stat), "\x00") {
+		if fields := strings.SplitN(entry, "\t", 3); len(fields) == 3 {
+			paths[fields[2]] = true
+		}
+	}
+	for _, path := range changed {
+		delete(paths, path)
+	}
+	return slices.Sorted(maps.Keys(paths))
+}

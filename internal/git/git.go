@@ -1,0 +1,154 @@
+// Package git runs the real git program so that a repository cannot make it run another.
+//
+// A repository's config and attributes can name hooks, filters, merge and diff
+// drivers and a file monitor, and an agent may have written them. Every call here
+// has all of those switched off, and none touches the network.
+package git
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Repo is one checkout.
+type Repo struct {
+	Root string // its top folder, with links resolved
+
+	environ  []string
+	settings [][2]string
+}
+
+// An Error is a git command that failed.
+type Error struct {
+	Command string
+	Code    int
+	Stderr  string
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("git %s: %s", e.Command, cmp.Or(e.Stderr, "exit code "+strconv.Itoa(e.Code)))
+}
+
+// SaidNo reports whether err is git's exit code 1, by which a query answers no.
+func SaidNo(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Code == 1
+}
+
+// redirecting are the variables that would point git at another repository or change what it reads.
+var redirecting = []string{
+	"DIR", "WORK_TREE", "IMPLICIT_WORK_TREE", "COMMON_DIR", "INDEX_FILE", "OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES",
+	"CEILING_DIRECTORIES", "CONFIG", "CONFIG_PARAMETERS", "CONFIG_COUNT", "GRAFT_FILE", "SHALLOW_FILE", "PREFIX",
+	"NO_REPLACE_OBJECTS", "REPLACE_REF_BASE", "EXTERNAL_DIFF",
+}
+
+// Undirected returns environ without what would point git at another repository.
+func Undirected(environ []string) []string {
+	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		name, isGit := strings.CutPrefix(name, "GIT_")
+		return isGit && slices.Contains(redirecting, name)
+	})
+}
+
+// Open finds the checkout that holds dir. Git runs with environ, which should hold no secret.
+func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
+	r := &Repo{Root: dir, environ: Undirected(environ), settings: [][2]string{
+		{"safe.bareRepository", "explicit"}, {"core.hooksPath", os.DevNull}, {"core.fsmonitor", ""}, {"attr.tree", ""}, {"core.attributesFile", ""},
+		{"protocol.allow", "never"}, {"submodule.recurse", "false"}, {"diff.ignoreSubmodules", "dirty"}, {"log.showSignature", "false"},
+		{"gc.auto", "0"}, {"maintenance.auto", "false"},
+	}}
+	top, err := r.Line(ctx, "rev-parse", "--show-toplevel")
+	if err != nil {
+		return nil, fmt.Errorf("%s is not in a git checkout: %w", dir, err)
+	}
+	if r.Root, err = filepath.EvalSymlinks(top); err != nil {
+		return nil, err
+	}
+	keys, err := r.Fields(ctx, "config", "--null", "--name-only", "--get-regexp", `^(filter|merge|diff)\..*\.`)
+	if err != nil && !SaidNo(err) {
+		return nil, err
+	}
+	for _, key := range keys {
+		dot := strings.LastIndexByte(key, '.')
+		switch driver := key[:dot+1]; {
+		case strings.HasPrefix(key, "filter."):
+			r.settings = append(r.settings, [2]string{driver + "clean"}, [2]string{driver + "smudge"}, [2]string{driver + "process"}, [2]string{driver + "required", "false"})
+		case key[dot:] == ".driver": // git refuses a blank one
+			r.settings = append(r.settings, [2]string{key, "git merge-file -L ours -L base -L theirs %A %O %B"})
+		case key[dot:] == ".textconv":
+			r.settings = append(r.settings, [2]string{key, "cat"})
+		}
+	}
+	return r, nil
+}
+
+// Another opens a further checkout in the same environment. Its drivers are listed anew.
+func (r *Repo) Another(ctx context.Context, dir string) (*Repo, error) {
+	return Open(ctx, dir, r.environ)
+}
+
+// Hardening is the variables that harden git, also where another program runs it.
+// They carry the settings because -c cannot: a driver's name may hold "=".
+func (r *Repo) Hardening() []string {
+	env := []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_LFS_SKIP_SMUDGE=1", "GIT_NO_LAZY_FETCH=1", "GIT_OPTIONAL_LOCKS=0", "GIT_CONFIG_COUNT=" + strconv.Itoa(len(r.settings))}
+	for i, s := range r.settings {
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s[1]))
+	}
+	return env
+}
+
+// Feed runs git in the top folder with input, and returns what it printed.
+func (r *Repo) Feed(ctx context.Context, input []byte, args ...string) ([]byte, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir, cmd.Env = r.Root, slices.Concat(r.environ, r.Hardening())
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &stdout, &stderr
+	// Interrupted, git removes its lock files. Killed, it would leave them.
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 5*time.Second
+	err := cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = cmp.Or[error](context.Cause(ctx), &Error{args[0], exit.ExitCode(), strings.TrimSpace(stderr.String())})
+	}
+	return stdout.Bytes(), err
+}
+
+// Line runs git for one line of output.
+func (r *Repo) Line(ctx context.Context, args ...string) (string, error) {
+	out, err := r.Feed(ctx, nil, args...)
+	return strings.TrimSuffix(string(out), "\n"), err
+}
+
+// Fields runs git for output that NUL separates.
+func (r *Repo) Fields(ctx context.Context, args ...string) ([]string, error) {
+	out, err := r.Feed(ctx, nil, args...)
+	return strings.FieldsFunc(string(out), func(c rune) bool { return c == 0 }), err
+}
+
+// Commit resolves a user's revision to a commit id.
+func (r *Repo) Commit(ctx context.Context, revision string) (string, error) {
+	id, err := r.Line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
+	if SaidNo(err) {
+		return "", fmt.Errorf("%q names no commit or branch in %s", revision, r.Root)
+	}
+	return id, err
+}
+
+// Path returns an absolute path that rev-parse knows, such as --git-common-dir, with links resolved.
+func (r *Repo) Path(ctx context.Context, which string) (string, error) {
+	path, err := r.Line(ctx, "rev-parse", "--path-format=absolute", which)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
