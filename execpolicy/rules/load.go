@@ -31,6 +31,9 @@ type example struct {
 
 // Load adds the rules of one file. An error gives the name and line, and leaves the Set unfit for use.
 func (s *Set) Load(name, source string) error {
+	if before, _, found := strings.Cut(source, "\x00"); found { // Starlark would take it for the end, and drop the rules after it
+		return fmt.Errorf("%s:%d: there is a NUL character; save the file as plain UTF-8 text", name, 1+strings.Count(before, "\n"))
+	}
 	if s.byProgram == nil {
 		s.byProgram, s.hosts = map[string][]*rule{}, map[string][]string{}
 	}

@@ -55,12 +55,15 @@ func TestAVisibleCommandCountsAndOnlyAPlainScriptIsAllowed(t *testing.T) {
 			"(rm -rf x)", "rm -rf x & wait", "echo $(rm -rf x)", "echo \"`rm -rf x`\"", "cat <(rm -rf x)", "A=$(rm -rf x)", "f() { rm -rf x; }",
 			"if true; then rm -rf x; fi", "cat <<E\n$(rm -rf x)\nE", "env A=1 sudo -u me rm -rf x", "find . -exec rm -rf {} +",
 			`bash -ec "rm -rf $D"`, "eval rm -rf x", "sh <<E\nrm -rf x\nE", "bash <<< 'rm -rf x'", "rm -rf x\n)",
+			"sh <<E\nrm -rf x", "sh <<-'E F'\n\trm -rf x", "rm -rf x <<E", "cat <<A <<B\nA\n$(rm -rf x)", "sh <<E; true\nrm -rf x\nE", "'sh' <<E\nrm -rf x\nE",
+			")\nrm -rf x", "true); rm -rf x; (true", "rm -rf x && echo ${a b}", "echo ${(U)a}; rm -rf x", "if true; then rm -rf x", "echo \xff; rm -rf x", `sh -c ") ; rm -rf x"`,
 		},
-		Prompt: {"git status; rm x", "rm $FLAGS x", strings.Repeat("(", maxScript+1), strings.Repeat("eval ", 20) + "x"},
+		Prompt: {"git status; rm x", "rm $FLAGS x", strings.Repeat("(", maxScript+1), strings.Repeat("eval ", 20) + "x", strings.Repeat("if ", 1000)},
 		Allow:  {"git status", "git status && go vet ./... | git diff\n'git' log", "/usr/bin/git status", `sh -c "git status"`, "cat '*.md'"},
 		None: {
 			"", "echo rm -rf x", "cat <<'E'\nrm -rf x\nE", "git status; ls", "git status > f", "git diff $X", "git diff *", "A=1 git status", "(git status)",
 			"git status &", "! git status", "./go vet", "./sh -c 'git status'", "env git status", "git status; )", "cat *.md", "A=1; git status",
+			"cat <<E\nrm -rf x", "cat <<E\nrm -rf x\nE\n)", ")\ncat <<E\nrm -rf x\nE", "if true; then\ncat <<'E'\nrm -rf x\nE\n", "git status <<E",
 		},
 	} {
 		for _, script := range scripts {
@@ -85,7 +88,7 @@ func TestABadFileIsNamedWithItsLine(t *testing.T) {
 		`prefix_rule(["a"], justification = " ")`, `prefix_rule(["a"], match = ["b"])`, `prefix_rule(["a"], not_match = [["a", "b"]])`, `prefix_rule(["a"], match = ["a '"])`,
 		`network_rule("*.x.test", "https", "deny")`, `network_rule("https://x.test", "https", "deny")`, `network_rule("x.test", "ftp", "allow")`,
 		`host_executable("git", ["~/git"])`, `host_executable("git", ["/bin/got"])`, `host_executable("a/b", [])`,
-		`load("other.rules", "x")`, `[0 for a in range(100000) for b in range(100000) if False]`, `f"{missing}"`,
+		`load("other.rules", "x")`, `[0 for a in range(100000) for b in range(100000) if False]`, `f"{missing}"`, "\x00\nprefix_rule(['a'], 'forbidden')",
 	} {
 		if err := new(Set).Load("my.rules", "\n"+source); err == nil || !strings.HasPrefix(err.Error(), "my.rules:2") {
 			t.Errorf("%s: %v", source, err)
@@ -97,8 +100,8 @@ func FuzzAddingAForbiddenLineForbids(f *testing.F) {
 	s := sample(f)
 	f.Add("echo $(a) <<E\n`b`\nE")
 	f.Fuzz(func(t *testing.T, script string) {
-		if got := s.Script("rm -rf x\ntrue\n"+script, "/").Decision; got != Forbidden && len(script) < maxScript/2 {
-			t.Errorf("got %q", got)
+		if got := s.Script("rm -rf x\ntrue\n"+script, "/"); got.Decision != Forbidden && got.Justification != tooComplex.Justification {
+			t.Errorf("got %+v", got)
 		}
 	})
 }

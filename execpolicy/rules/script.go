@@ -4,7 +4,9 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -15,6 +17,8 @@ const (
 	maxScript = 128 << 10
 	// maxNesting bounds scripts within scripts.
 	maxNesting = 8
+	// maxParsed bounds all that is parsed for one command, since a script with errors is parsed more than once.
+	maxParsed = 4 * maxScript
 
 	// computed stands for a word whose value is known only when it runs. No rule can spell it.
 	computed = "\x00"
@@ -35,6 +39,7 @@ type judge struct {
 	dir       string
 	strictest Match
 	spotless  bool // everything so far is plain, and allowed
+	parsed    int  // bytes
 }
 
 // Command judges argv as it would run in dir. A forbidden or prompt command counts wherever it is
@@ -102,17 +107,51 @@ func (j *judge) script(script string, depth int) {
 		j.strictest = Strictest([]Match{j.strictest, tooComplex})
 		return
 	}
-	// A shell runs the statements that come before a syntax error, so those count.
-	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(strings.ReplaceAll(script, computed, "$_"))) {
-		if err != nil {
-			j.spotless = false
+	j.parse(strings.ReplaceAll(script, computed, "$_"), depth)
+}
+
+// parse judges the text on both sides of a syntax error too. A shell runs what comes before
+// one, an interactive shell goes on after it, and another dialect may see no error at all.
+func (j *judge) parse(script string, depth int) {
+	for parser := syntax.NewParser(); script != ""; {
+		if j.parsed > maxParsed {
+			j.strictest = Strictest([]Match{j.strictest, tooComplex})
 			return
 		}
-		syntax.Walk(stmt, func(node syntax.Node) bool {
-			j.node(node, depth)
-			return true
-		})
+		source := strings.NewReader(script)
+		file, err := parser.Parse(source, "")
+		j.parsed += len(script) - source.Len()
+		if err == nil {
+			for _, stmt := range file.Stmts {
+				syntax.Walk(stmt, func(node syntax.Node) bool {
+					j.node(node, depth)
+					return true
+				})
+			}
+			return
+		}
+		j.spotless = false
+		at, delimiter, unclosed := locate(err)
+		if unclosed { // a shell takes the end of its input for the delimiter
+			script += "\n" + delimiter + "\n"
+			continue
+		}
+		at = min(at, len(script)-1)
+		j.parse(script[:at], depth)
+		rest := strings.TrimLeftFunc(script[at:], unicode.IsLetter) // a keyword, or else one character
+		script = script[max(at+1, len(script)-len(rest)):]
 	}
+}
+
+// locate returns the offset of a syntax error and, if that is a here-document with no end, its delimiter.
+func locate(err error) (offset int, delimiter string, unclosed bool) {
+	if foreign, ok := errors.AsType[syntax.LangError](err); ok {
+		return int(foreign.Pos.Offset()), "", false
+	}
+	failure, _ := errors.AsType[syntax.ParseError](err)
+	quoted, unclosed := strings.CutPrefix(failure.Text, "unclosed here-document ") // the parser tells it in no other way
+	delimiter, _ = strconv.Unquote(quoted)
+	return int(failure.Pos.Offset()), delimiter, unclosed
 }
 
 func (j *judge) node(node syntax.Node, depth int) {
@@ -145,7 +184,7 @@ func (j *judge) node(node syntax.Node, depth int) {
 // inputScripts judges a here-document or here-string that a shell reads.
 func (j *judge) inputScripts(stmt *syntax.Stmt, depth int) {
 	call, ok := stmt.Cmd.(*syntax.CallExpr)
-	if !ok || len(stmt.Redirs) == 0 || !slices.ContainsFunc(call.Args, func(w *syntax.Word) bool { return slices.Contains(shells, path.Base(w.Lit())) }) {
+	if !ok || len(stmt.Redirs) == 0 || !slices.ContainsFunc(call.Args, func(w *syntax.Word) bool { return slices.Contains(shells, path.Base(literal(w.Parts, false))) }) {
 		return
 	}
 	for _, r := range stmt.Redirs {

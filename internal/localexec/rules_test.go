@@ -65,6 +65,18 @@ func TestRulesComeBeforeHandingOver(t *testing.T) {
 	}
 }
 
+func TestATypedHereDocumentIsOnlyText(t *testing.T) {
+	for _, opening := range []string{"cat >notes <<E\n", "cat >notes <<'E'\n"} {
+		r := newRig(t, turn.Request{}).ruled()
+		id := r.do(execpolicy.Action{Kind: execpolicy.Spawn, Command: "sh"}).Shell.ID
+		for i, piece := range []string{opening, "touch banned\n", "E\n", "touch banned\n"} {
+			if got := r.do(execpolicy.Action{Kind: execpolicy.Stdin, ShellID: id, Data: []byte(piece)}); (got.Fault == Refused) != (i == 3) {
+				t.Errorf("%q, piece %d: %+v", opening, i, got)
+			}
+		}
+	}
+}
+
 func TestRulesJudgeTypedTextInWhateverPieces(t *testing.T) {
 	for _, pieces := range [][]string{
 		{"touch NAME\n"},

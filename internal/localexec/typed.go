@@ -22,30 +22,17 @@ func (t typed) then(more string) typed {
 		return ""
 	}
 	lines := text[:strings.LastIndexByte(text, '\n')+1]
-	if strings.HasSuffix(lines, "\\\n") || syntax.IsIncomplete(parseError(lines)) {
+	if strings.HasSuffix(lines, "\\\n") || unfinished(lines) {
 		return typed(text)
 	}
 	return typed(text[len(lines):])
 }
 
-func parseError(script string) error {
-	if len(script) > maxTyped {
-		return nil
-	}
+// unfinished reports whether a shell would wait for more of script.
+func unfinished(script string) bool {
 	_, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	return err
+	// The parser does not call every open here-document incomplete.
+	return syntax.IsIncomplete(err) || err != nil && strings.Contains(err.Error(), "unclosed here-document")
 }
 
-// judgeScript also judges line by line what does not parse: an interactive shell
-// goes on after a syntax error, and any shell runs a here-document that is never closed.
-func judgeScript(set *rules.Set, script, dir string) rules.Match {
-	match := set.Script(script, dir)
-	if parseError(script) != nil {
-		for line := range strings.Lines(script) {
-			if m := set.Script(line, dir); m.Decision > max(match.Decision, rules.Allow) {
-				match = m
-			}
-		}
-	}
-	return match
-}
+func judgeScript(set *rules.Set, script, dir string) rules.Match { return set.Script(script, dir) }
