@@ -16,6 +16,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,7 @@ import (
 	"opencodex/debugring"
 	"opencodex/execpolicy"
 	"opencodex/internal/approval"
+	"opencodex/internal/jsonl"
 	"opencodex/internal/rulefiles"
 	"opencodex/internal/sandbox"
 	"opencodex/internal/turn"
@@ -61,7 +63,7 @@ type Options struct {
 // A Gate stands between all providers and this machine. It is safe for concurrent use.
 type Gate struct {
 	opts Options
-	log  recordFile
+	log  jsonl.Journal
 
 	mu       sync.Mutex
 	sessions map[*Session]struct{} // the open ones that could run something
@@ -78,7 +80,7 @@ func New(opts Options) *Gate {
 	if opts.OwnPorts == nil {
 		opts.OwnPorts = func(context.Context) []int { return nil }
 	}
-	return &Gate{opts: opts, log: recordFile{home: opts.Home}, sessions: map[*Session]struct{}{}}
+	return &Gate{opts: opts, log: jsonl.Journal{Path: filepath.Join(opts.Home, RecordFile)}, sessions: map[*Session]struct{}{}}
 }
 
 // A Turn is one request to a provider.

@@ -149,7 +149,8 @@ func TestChildrenGetNoSecret(t *testing.T) {
 func TestDecisionsAreRecordedRedactedAndBounded(t *testing.T) {
 	r := newRig(t, turn.Request{}, "OPENCODEX_API_AUTH_TOKEN=data-plane-token")
 	file := filepath.Join(r.gate.opts.Home, RecordFile)
-	must(t, os.WriteFile(file, make([]byte, maxRecordFile), 0o600))
+	const full = 8 << 20
+	must(t, os.WriteFile(file, make([]byte, full), 0o600))
 	r.sh(": configured-key data-plane-token PASSWORD=abc")
 	r.off.Store(true)
 	r.sh(strings.Repeat("é", 1<<20))
@@ -166,7 +167,7 @@ func TestDecisionsAreRecordedRedactedAndBounded(t *testing.T) {
 	if must(t, jsonx.Strict([]byte(second), &long)); long.Decision != "refused" || !long.Truncated || len(long.Target) != maxTarget || long.Time.IsZero() {
 		t.Errorf("the second record is %.200s", second)
 	}
-	if info, err := os.Stat(file + ".1"); err != nil || info.Size() != maxRecordFile {
+	if info, err := os.Stat(file + ".1"); err != nil || info.Size() != full {
 		t.Errorf("the full file was not set aside: %v", err)
 	}
 	frames := r.gate.opts.Ring.Read(0, 9)

@@ -2,14 +2,10 @@ package localexec
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"sync"
 	"time"
 
 	"opencodex/debugring"
 	"opencodex/execpolicy"
-	"opencodex/internal/jsonl"
 	"opencodex/internal/jsonx"
 	"opencodex/internal/redact"
 )
@@ -19,8 +15,7 @@ import (
 const RecordFile = "exec.jsonl"
 
 const (
-	maxRecordFile = 8 << 20
-	maxTarget     = 4 << 10
+	maxTarget = 4 << 10
 	// maxRedacted bounds the work that a refused action can cause.
 	maxRedacted = 8 * maxTarget
 )
@@ -62,29 +57,10 @@ func (s *Session) record(a *execpolicy.Action, d execpolicy.Decision) execpolicy
 		r.Cwd, _ = clean(a.Path)
 	}
 	r.Target, r.Truncated = clean(target)
-	if err := s.gate.log.append(&r); err != nil && d.Verdict != execpolicy.Refused {
+	if err := s.gate.log.Add(jsonx.Marshal(&r)); err != nil && d.Verdict != execpolicy.Refused {
 		d = execpolicy.Refuse(RecordFile + " cannot be written; check the permissions and free space of opencodex's home folder")
 	}
 	s.gate.opts.Ring.Frame("cursor", "exec-decision",
 		debugring.Str("exec", string(a.Kind)), debugring.Str("decision", d.Verdict.String()), debugring.Str("reason", d.Reason))
 	return d
-}
-
-type recordFile struct {
-	mu   sync.Mutex
-	home string
-}
-
-func (l *recordFile) append(r *Record) error {
-	line := append(jsonx.Marshal(r), '\n')
-	path := filepath.Join(l.home, RecordFile)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if info, err := os.Stat(path); err == nil && info.Size()+int64(len(line)) > maxRecordFile {
-		if err := os.Rename(path, path+".1"); err != nil {
-			return err
-		}
-	}
-	_, err := jsonl.Append(path, line)
-	return err
 }
