@@ -47,12 +47,12 @@ func TestConfinedReadOnlyWritesOnlyItsPrivateFolder(t *testing.T) {
 }
 
 func TestConfinedReadsMissSecrets(t *testing.T) {
-	s := newScene(t, `mkdir a; for f in a/env ../outside/linked ~/notes; do echo secret >$f; done
+	s := newScene(t, `mkdir a; for f in a/env ../outside/linked ~/notes ~/.claude.json.backup; do echo secret >$f; done
 		ln -s ../outside/linked ~/.aws; ln -s ~/.ssh keys; ln -s ~/proxy .cursor`)
 	s.policy.Hidden = []string{"a/env", "~/notes", "missing", s.root + "/home/.ssh/key"}
 	for _, script := range []string{
 		"cat ~/.ssh/key", "cat ~/.netrc", "cat ~/proxy/config.json", "grep -rh secret ~", "cat keys/key", "cat .cursor/config.json",
-		"cat ~/notes", "cat ../outside/linked", "cat a/env", "env",
+		"cat ~/notes", "cat ~/.claude.json.backup", "cat ../outside/linked", "cat a/env", "env",
 	} {
 		if out, _ := s.confined(script); strings.Contains(out, "secret\n") {
 			t.Errorf("%s printed %s", script, out)

@@ -25,7 +25,7 @@ func credentials(homes []string) []string {
 		for _, name := range []string{
 			".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc",
 			".pgpass", ".vault-token", ".password-store", ".cargo/credentials.toml", ".terraform.d", ".bash_history", ".zsh_history",
-			".opencodex", ".codex", ".claude", ".claude.json", ".cursor", ".gemini", ".mozilla", ".local/share/keyrings",
+			".opencodex", ".codex", ".claude", ".claude.json", ".claude.json.backup", ".cursor", ".gemini", ".mozilla", ".local/share/keyrings",
 			".config/gh", ".config/gcloud", ".config/git/credentials", ".config/cursor", ".config/Cursor",
 			".config/google-chrome", ".config/chromium", "Library/Keychains", "Library/Cookies",
 			"Library/Application Support/Cursor", "Library/Application Support/Google/Chrome", "Library/Application Support/Firefox",

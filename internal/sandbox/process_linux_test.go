@@ -192,17 +192,40 @@ func BenchmarkAddedTime(b *testing.B) {
 	s := newScene(b, "git init -q")
 	box := must(Open(s.policy, s.host))
 	defer box.Close()
-	var plain, confined time.Duration
+	s.succeeds("adopt orphans", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+	defer func() { s.succeeds("stop adopting", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)) }()
+	var plain, confined, preparing, addedCPU time.Duration
 	for b.Loop() {
-		start := time.Now()
+		start, startCPU := time.Now(), processorTime(b)
 		s.succeeds("plain", exec.Command("/bin/sh", "-c", ":").Run())
-		middle := time.Now()
+		middle, middleCPU := time.Now(), processorTime(b)
 		cmd, done, err := box.Command("", []string{"/bin/sh", "-c", ":"})
+		preparing += time.Since(middle)
 		s.succeeds("command", err)
 		s.succeeds("confined", cmd.Run())
 		done()
 		plain, confined = plain+middle.Sub(start), confined+time.Since(middle)
+		addedCPU += processorTime(b) - middleCPU - (middleCPU - startCPU)
 	}
-	b.ReportMetric((confined-plain).Seconds()*1000/float64(b.N), "added-ms/op")
+	for unit, total := range map[string]time.Duration{"added-ms/op": confined - plain, "added-cpu-ms/op": addedCPU, "prepare-ms/op": preparing} {
+		b.ReportMetric(total.Seconds()*1000/float64(b.N), unit)
+	}
 	b.ReportMetric(float64(confined)/float64(plain), "x-unconfined")
+}
+
+// processorTime is that of this process and of its children that have ended.
+func processorTime(tb testing.TB) (total time.Duration) {
+	for { // bubblewrap leaves the sandbox's first process for another to reap
+		if pid, _ := unix.Wait4(-1, nil, 0, nil); pid < 0 {
+			break
+		}
+	}
+	for _, who := range []int{unix.RUSAGE_SELF, unix.RUSAGE_CHILDREN} {
+		var usage unix.Rusage
+		if err := unix.Getrusage(who, &usage); err != nil {
+			tb.Fatal(err)
+		}
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
 }
