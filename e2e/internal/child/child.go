@@ -31,7 +31,7 @@ type Server struct {
 
 // Start runs cmd and waits for its URL. All that it prints goes to log.
 func Start(cmd *exec.Cmd, log *os.File) (*Server, error) {
-	cmd.Stderr = log
+	cmd.Stderr, cmd.SysProcAttr = log, diesWithParent()
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
 		return nil, err
