@@ -1,0 +1,183 @@
+package hook
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"opencodex/internal/approval"
+)
+
+const (
+	maxTranscriptBytes = 1 << 30
+	maxLineBytes       = 64 << 20
+)
+
+// A transcript is the reading of either client's JSON Lines file.
+type transcript struct {
+	history
+	promptID string // of Claude Code's latest prompt
+	subAgent bool   // Codex's: its prompts come from another agent
+}
+
+// awaitHistory reads a transcript. A client may call the hook before it has
+// written the user's message, so that is given a second to appear.
+func awaitHistory(ctx context.Context, path, promptID string) ([]approval.Entry, error) {
+	for until := time.Now().Add(time.Second); ; time.Sleep(50 * time.Millisecond) {
+		var t transcript
+		if err := t.read(ctx, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		if t.first != nil && (t.promptID == "" || promptID == "" || t.promptID == promptID) || path == "" || time.Now().After(until) {
+			return t.entries(), nil
+		}
+	}
+}
+
+// read passes over the whole file, since the user's latest message or an image can be anywhere in it.
+func (t *transcript) read(ctx context.Context, path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxTranscriptBytes {
+		return fmt.Errorf("it must be a file of at most %d MiB; start a new conversation", maxTranscriptBytes>>20)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	lines := bufio.NewScanner(file)
+	lines.Buffer(make([]byte, 256<<10), maxLineBytes)
+	for ctx.Err() == nil && lines.Scan() {
+		if jsontext.Value(lines.Bytes()).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
+			t.line(gjson.ParseBytes(lines.Bytes()))
+		} else if len(lines.Bytes()) > 0 {
+			t.add(approval.Context, "An entry here cannot be read.")
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("an entry is over the limit of %d MiB; start a new conversation", maxLineBytes>>20)
+	}
+	return cmp.Or(lines.Err(), ctx.Err())
+}
+
+func (t *transcript) line(line gjson.Result) {
+	switch line.Get("type").Str {
+	case "user":
+		t.promptID = cmp.Or(line.Get("promptId").Str, t.promptID)
+		content := line.Get("message.content")
+		t.content(userIf(byPerson(line) && (!content.IsArray() || !content.Get(`#(type=="tool_result")`).Exists())), content)
+	case "attachment": // of which one kind is a message typed while the agent works
+		if queued := line.Get("attachment"); queued.Get("type").Str == "queued_command" {
+			t.content(userIf(byPerson(line) && byPerson(queued) && queued.Get("commandMode").Str == "prompt"), queued.Get("prompt"))
+		} else if queued.Get("content.type").Str == "image" {
+			t.addImage("")
+		}
+	case "assistant":
+		t.content(approval.Assistant, line.Get("message.content"))
+	case "session_meta":
+		t.subAgent = t.subAgent || line.Get("payload.source.subagent").Exists()
+	case "event_msg":
+		if item := line.Get("payload.item"); item.Get("type").Str == "UserMessage" {
+			for _, text := range item.Get(`content.#(type=="text")#.text`).Array() { // its images are in the response_item
+				t.text(userIf(!t.subAgent), text.Str)
+			}
+		} else if line.Get("payload.type").Str == "user_message" {
+			t.text(userIf(!t.subAgent), line.Get("payload.message").Str)
+		}
+	case "response_item":
+		t.codexItem(line.Get("payload"))
+	case "compacted":
+		t.add(approval.Context, line.Get("payload.message").Str)
+	}
+}
+
+// byPerson reports whether Claude Code does not mark an entry as its own or an agent's.
+func byPerson(entry gjson.Result) bool {
+	for _, mark := range []string{"isMeta", "isSidechain", "isCompactSummary", "isVisibleInTranscriptOnly"} {
+		if entry.Get(mark).Bool() {
+			return false
+		}
+	}
+	origin := entry.Get("origin")
+	return origin.Type == gjson.Null || origin.Get("kind").Str == "human"
+}
+
+func userIf(person bool) approval.Kind {
+	if person {
+		return approval.User
+	}
+	return approval.Context
+}
+
+func (t *transcript) codexItem(item gjson.Result) {
+	switch kind := item.Get("type").Str; {
+	case kind == "message" && item.Get("role").Str == "assistant":
+		t.content(approval.Assistant, item.Get("content"))
+	case kind == "message":
+		t.content(approval.Context, item.Get("content"))
+	case strings.HasSuffix(kind, "_output"):
+		t.content(approval.Tool, item.Get("output"))
+	case strings.HasSuffix(kind, "_call"):
+		t.add(approval.Tool, "call "+cmp.Or(item.Get("name").Str, kind)+" "+cmp.Or(item.Get("arguments").String(), item.Get("input").Str, item.Get("action").Raw))
+	}
+}
+
+// content reads a string, or a list of either client's blocks.
+func (t *transcript) content(kind approval.Kind, content gjson.Result) {
+	for _, block := range content.Array() {
+		switch blockType(block) {
+		case "text", "input_text", "output_text":
+			t.text(kind, block.Get("text").Str)
+		case "tool_use":
+			t.add(approval.Tool, "call "+block.Get("name").Str+" "+block.Get("input").Raw)
+		case "tool_result":
+			if kind != approval.Tool {
+				t.content(approval.Tool, block.Get("content"))
+			}
+		case "image", "document":
+			if source := block.Get("source"); source.Get("type").Str == "base64" {
+				t.addImage("data:" + source.Get("media_type").Str + ";base64," + source.Get("data").Str)
+			} else {
+				t.addImage("")
+			}
+		case "input_image":
+			t.addImage(block.Get("image_url").Str)
+		default:
+			t.text(kind, block.Str)
+		}
+	}
+}
+
+func (t *transcript) text(kind approval.Kind, text string) {
+	switch {
+	case text == "":
+	case kind == approval.Tool:
+		t.add(kind, "result "+text)
+	case kind == approval.User:
+		for _, e := range approval.FromUserRole(text) {
+			t.add(e.Kind, e.Text)
+		}
+	default:
+		t.add(kind, text)
+	}
+}
+
+// blockType is empty for a string, also one that holds JSON.
+func blockType(block gjson.Result) string {
+	if !block.IsObject() {
+		return ""
+	}
+	return block.Get("type").Str
+}
