@@ -152,3 +152,8 @@ func (r *Repo) Path(ctx context.Context, which string) (string, error) {
 	}
 	return filepath.EvalSymlinks(path)
 }
+
+// WithIndex returns the same checkout with another index file, which git creates. The real one is left alone.
+func (r *Repo) WithIndex(file string) *Repo {
+	return &Repo{r.Root, append(slices.Clip(r.environ), "GIT_INDEX_FILE="+file), append(slices.Clip(r.settings), [2]string{"core.splitIndex", "false"})}
+}

@@ -1,0 +1,190 @@
+// Package worktree manages git worktrees in the layout that Codex shares:
+// ROOT/<4 hex digits>/<repository's folder name>, on a detached HEAD.
+//
+// A checkout is managed only if its files and its repository's agree on that,
+// so no other folder can be listed or removed. Nothing is cleaned up unasked.
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/pelletier/go-toml/v2"
+
+	"opencodex/internal/atomicfile"
+	"opencodex/internal/git"
+	"opencodex/internal/jsonx"
+)
+
+// A Pool is the managed checkouts of one repository. Goroutines and processes may use it at once.
+type Pool struct {
+	Root string // see Root
+	Repo *git.Repo
+	Dir  string // the caller's folder in Repo; its top if empty
+}
+
+// A Checkout is one managed worktree.
+type Checkout struct {
+	Path  string    `json:"path"`
+	Dir   string    `json:"dir"`    // the counterpart of the caller's folder
+	Base  string    `json:"commit"` // where HEAD is
+	Owner string    `json:"owner,omitzero"`
+	Repo  *git.Repo `json:"-"`
+}
+
+// ownerRecord is Codex's, which refuses one with any further field.
+type ownerRecord struct {
+	Version int    `json:"version"`
+	Owner   string `json:"ownerThreadId"`
+}
+
+const ownerFile = "codex-thread.json"
+
+// Root returns the folder in which Codex keeps worktrees. It may not exist yet.
+func Root(getenv func(string) string) (string, error) {
+	home := strings.TrimSpace(getenv("CODEX_HOME"))
+	if user := cmp.Or(getenv("HOME"), getenv("USERPROFILE")); home == "" && user != "" {
+		home = filepath.Join(user, ".codex")
+	} else if home == "" {
+		return "", errors.New("cannot find your home folder; set CODEX_HOME to the full path of Codex's folder")
+	}
+	var settings struct {
+		Desktop struct {
+			Root string `toml:"git-worktree-root"`
+		} `toml:"desktop"`
+	}
+	path := filepath.Join(home, "config.toml")
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = toml.Unmarshal([]byte(strings.TrimPrefix(string(text), "\ufeff")), &settings)
+	}
+	root := strings.TrimSpace(settings.Desktop.Root)
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("cannot tell where worktrees go until %s is mended: %w", path, err)
+	case root != "" && !filepath.IsAbs(root):
+		return "", fmt.Errorf("git-worktree-root in %s is %q; write the path in full", path, root)
+	}
+	return filepath.Abs(cmp.Or(root, filepath.Join(home, "worktrees")))
+}
+
+// Add checks out base, or HEAD if that is empty. The owner may be empty.
+// Uncommitted changes are not carried over. After an error nothing is left.
+func (p Pool) Add(ctx context.Context, base, owner string) (*Checkout, error) {
+	commit, err := p.Repo.Commit(ctx, cmp.Or(base, "HEAD"))
+	if err != nil {
+		return nil, err
+	}
+	relative, err := p.relative()
+	if err != nil {
+		return nil, err
+	}
+	bucket, err := claimBucket(p.Root)
+	if err != nil {
+		return nil, fmt.Errorf("make a folder for the worktree: %w", err)
+	}
+	c := &Checkout{Path: filepath.Join(bucket, filepath.Base(p.Repo.Root)), Base: commit, Owner: owner}
+	if err := p.fill(ctx, c, relative); err != nil {
+		ctx := context.WithoutCancel(ctx)
+		_ = p.change(ctx, "remove", "--force", "--force", c.Path) // git may not know of it yet
+		return nil, errors.Join(err, os.RemoveAll(bucket))
+	}
+	return c, nil
+}
+
+// fill registers the checkout before it writes any file, so that the filters which apply there can be listed.
+func (p Pool) fill(ctx context.Context, c *Checkout, relative string) (err error) {
+	if err := p.change(ctx, "add", "--detach", "--no-checkout", c.Path, c.Base); err != nil {
+		return err
+	}
+	gitDir, _, ok := linked(c.Path)
+	if !ok {
+		return fmt.Errorf("git left no worktree at %s", c.Path)
+	}
+	if _, err := p.Repo.Feed(ctx, nil, "config", "--file", filepath.Join(gitDir, "config.worktree"), "core.worktree", c.Path); err != nil {
+		return err
+	}
+	if c.Repo, err = p.open(ctx, c.Path); err != nil {
+		return err
+	}
+	if _, err := c.Repo.Feed(ctx, nil, "reset", "--quiet", "--hard", "--no-recurse-submodules", c.Base); err != nil {
+		return err
+	}
+	if c.Dir, ok = folderIn(c.Path, relative); !ok {
+		return fmt.Errorf("commit %.12s has no folder %s; commit it, or run this from %s", c.Base, relative, p.Repo.Root)
+	}
+	if c.Owner == "" {
+		return nil
+	}
+	return atomicfile.Create(filepath.Join(gitDir, ownerFile), jsonx.Marshal(ownerRecord{1, c.Owner}), 0o600)
+}
+
+// open refuses a checkout whose config points git at other files.
+func (p Pool) open(ctx context.Context, path string) (*git.Repo, error) {
+	repo, err := p.Repo.Another(ctx, path)
+	if err == nil && repo.Root != path {
+		return nil, fmt.Errorf("core.worktree points %s at %s; unset it", path, repo.Root)
+	}
+	return repo, err
+}
+
+func claimBucket(root string) (bucket string, err error) {
+	if err := os.MkdirAll(root, 0o700); err != nil {
+		return "", err
+	}
+	if root, err = filepath.EvalSymlinks(root); err != nil {
+		return "", err
+	}
+	if runtime.GOOS == "darwin" {
+		_ = os.WriteFile(filepath.Join(root, ".metadata_never_index"), nil, 0o600) // it only spares Spotlight work
+	}
+	for range 1000 {
+		bucket = filepath.Join(root, fmt.Sprintf("%04x", rand.N(1<<16))) //nolint:gosec // the name is no secret
+		if err = os.Mkdir(bucket, 0o700); !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	return bucket, err
+}
+
+// relative returns the way from the repository's top to the caller's folder.
+func (p Pool) relative() (string, error) {
+	dir, err := resolve(cmp.Or(p.Dir, p.Repo.Root))
+	if err != nil {
+		return "", err
+	}
+	if !within(p.Repo.Root, dir) {
+		return "", fmt.Errorf("%s is not in %s", dir, p.Repo.Root)
+	}
+	return filepath.Rel(p.Repo.Root, dir)
+}
+
+func (p Pool) change(ctx context.Context, args ...string) error {
+	_, err := p.worktree(ctx, args...)
+	return err
+}
+
+// worktree runs `git worktree`, one at a time: it fails on meeting another's half-written entry.
+func (p Pool) worktree(ctx context.Context, args ...string) ([]string, error) {
+	common, err := p.Repo.Path(ctx, "--git-common-dir")
+	if err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(common, "opencodex-worktrees"))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("lock the repository's worktrees: %w", err)
+	}
+	defer lock.Close()
+	// These are quick, and one that is stopped halfway leaves an entry that git cannot remove.
+	return p.Repo.Fields(context.WithoutCancel(ctx), append([]string{"worktree"}, args...)...)
+}
