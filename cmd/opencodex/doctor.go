@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -9,24 +10,28 @@ import (
 )
 
 func doctorCommand() *cobra.Command {
-	return withJSON(&cobra.Command{
+	return showsFindings(&cobra.Command{
 		Use:     "doctor",
 		Short:   "Say what is wrong and how to mend it",
 		Example: "  opencodex doctor\n  opencodex doctor --json",
-		Args:    takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			result := doctor.Examine(cmd.Context(), version, os.Getenv)
-			report(cmd, result, func() {
-				var rows [][]string
-				for _, f := range result.Findings {
-					rows = append(rows, []string{string(f.Level), f.Check, f.Message})
-				}
-				table(cmd, rows...)
-			})
-			if !result.OK {
-				return &exitError{code: 1}
+	}, doctor.Examine)
+}
+
+// showsFindings makes cmd print a report, and fail if that holds an error.
+func showsFindings(cmd *cobra.Command, examine func(context.Context, string, func(string) string) doctor.Report) *cobra.Command {
+	cmd.Args, cmd.RunE = takes(0, 0), func(cmd *cobra.Command, _ []string) error {
+		result := examine(cmd.Context(), version, os.Getenv)
+		report(cmd, result, func() {
+			var rows [][]string
+			for _, f := range result.Findings {
+				rows = append(rows, []string{string(f.Level), f.Check, f.Message})
 			}
-			return nil
-		},
-	})
+			table(cmd, rows...)
+		})
+		if !result.OK {
+			return &exitError{code: 1}
+		}
+		return nil
+	}
+	return withJSON(cmd)
 }

@@ -36,34 +36,38 @@ func (e *exam) providers() {
 		e.say(Error, "there is no provider; run `opencodex init`")
 	}
 	for _, p := range e.cfg.Providers {
-		isCursor := p.Adapter == config.AdapterCursor
-		switch {
-		case p.Disabled && p.Name == e.cfg.DefaultProvider:
-			e.say(Error, "%s is the default but is disabled; choose another with `opencodex provider set-default`", p.Name)
-		case p.Disabled:
-			e.say(Note, "%s is disabled", p.Name)
-		case p.Problem != nil:
-			e.say(Error, "%v; until then the provider is unusable", p.Problem)
-		case p.AuthMode == config.AuthOAuth && !isCursor:
-			e.say(Error, "%s uses an OAuth login, which only Cursor has here; store an API key with `opencodex login %[1]s`", p.Name)
-		case p.Adapter == config.AdapterGoogle && p.GoogleMode != "" && p.GoogleMode != "ai-studio":
-			e.say(Error, `%s has googleMode %s, which is not supported; set it to "ai-studio" and use a Gemini API key`, p.Name, p.GoogleMode)
-		case isCursor && (p.AuthMode == config.AuthOAuth || len(p.Keys()) == 0):
-			if _, err := os.Stat(filepath.Join(e.home, "auth.json")); err != nil {
-				e.say(Warning, "%s has no stored login; run `opencodex login cursor`", p.Name)
-			} else {
-				e.say(OK, "%s looks for its login in auth.json", p.Name)
-			}
-		case len(p.Keys()) == 0 && p.AuthMode == config.AuthKey && !p.AllowPrivateNetwork:
-			e.say(Warning, "%s has no key; if it needs one, run `opencodex login %[1]s`", p.Name)
-		default:
-			e.keys(p)
-		}
+		e.provider(p)
 	}
 	for i, k := range e.cfg.ClientKeys {
 		if key, variable := config.Expand(k.Key, e.getenv); key == "" {
 			e.say(Warning, "apiKeys[%d] admits nobody while %s is not set", i, variable)
 		}
+	}
+}
+
+func (e *exam) provider(p *config.Provider) {
+	isCursor := p.Adapter == config.AdapterCursor
+	switch {
+	case p.Disabled && p.Name == e.cfg.DefaultProvider:
+		e.say(Error, "%s is the default but is disabled; choose another with `opencodex provider set-default`", p.Name)
+	case p.Disabled:
+		e.say(Note, "%s is disabled", p.Name)
+	case p.Problem != nil:
+		e.say(Error, "%v; until then the provider is unusable", p.Problem)
+	case p.AuthMode == config.AuthOAuth && !isCursor:
+		e.say(Error, "%s uses an OAuth login, which only Cursor has here; store an API key with `opencodex login %[1]s`", p.Name)
+	case p.Adapter == config.AdapterGoogle && p.GoogleMode != "" && p.GoogleMode != "ai-studio":
+		e.say(Error, `%s has googleMode %s, which is not supported; set it to "ai-studio" and use a Gemini API key`, p.Name, p.GoogleMode)
+	case isCursor && (p.AuthMode == config.AuthOAuth || len(p.Keys()) == 0):
+		if _, err := os.Stat(filepath.Join(e.home, "auth.json")); err != nil {
+			e.say(Warning, "%s has no stored login; run `opencodex login cursor`", p.Name)
+		} else {
+			e.say(OK, "%s looks for its login in auth.json", p.Name)
+		}
+	case len(p.Keys()) == 0 && p.AuthMode == config.AuthKey && !p.AllowPrivateNetwork:
+		e.say(Warning, "%s has no key; if it needs one, run `opencodex login %[1]s`", p.Name)
+	default:
+		e.keys(p)
 	}
 }
 

@@ -53,8 +53,33 @@ func (e *exam) say(level Level, format string, args ...any) {
 	e.report.OK = e.report.OK && level != Error
 }
 
-// Examine runs every check. version is this program's.
+type check struct {
+	name        string
+	run         func()
+	needsConfig bool
+}
+
+// Examine runs the checks of the whole installation. version is this program's.
 func Examine(ctx context.Context, version string, getenv func(string) string) Report {
+	return examine(ctx, version, getenv, func(e *exam) []check {
+		return []check{
+			{"config", e.loadConfig, false},
+			{"providers", e.providers, true},
+			{"ignored", e.ignoredKeys, true},
+			{"exec", e.nativeExec, true},
+			{"sandbox", e.sandbox, false},
+			{"rules", e.rules, false},
+			{"reviewer", e.reviewer, true},
+			{"files", e.fileModes, false},
+			{"token", func() { e.adminToken(ctx) }, false},
+			{"proxy", func() { e.proxy(ctx) }, false},
+			{"codex", func() { e.wiring(ctx) }, false},
+			{"clients", e.clients, false},
+		}
+	})
+}
+
+func examine(ctx context.Context, version string, getenv func(string) string, checks func(*exam) []check) Report {
 	e := &exam{version: version, getenv: getenv, check: "config", report: Report{OK: true}}
 	var err error
 	if e.home, err = config.Home(getenv); err != nil {
@@ -62,23 +87,7 @@ func Examine(ctx context.Context, version string, getenv func(string) string) Re
 		return e.report
 	}
 	e.running = instance.Find(ctx, e.home)
-	for _, check := range []struct {
-		name        string
-		run         func()
-		needsConfig bool
-	}{
-		{"config", e.loadConfig, false},
-		{"providers", e.providers, true},
-		{"ignored", e.ignoredKeys, true},
-		{"exec", e.nativeExec, true},
-		{"sandbox", e.sandbox, false},
-		{"rules", e.rules, false},
-		{"files", e.fileModes, false},
-		{"token", func() { e.adminToken(ctx) }, false},
-		{"proxy", func() { e.proxy(ctx) }, false},
-		{"codex", func() { e.wiring(ctx) }, false},
-		{"clients", e.clients, false},
-	} {
+	for _, check := range checks(e) {
 		if e.check = check.name; e.cfg != nil || !check.needsConfig {
 			check.run()
 		}
