@@ -59,7 +59,7 @@ func rootCommand() *cobra.Command {
 		{"Set up:", setupCommands()},
 		{"Run:", slices.Concat(clientCommands(), lifecycleCommands())},
 		{"Manage:", manageCommands()},
-		{"Guard:", execCommands()},
+		{"Guard:", append(execCommands(), approvalCommand(), hookCommand())},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
