@@ -47,9 +47,9 @@ func (d dialect[R]) fail(w http.ResponseWriter, err error) {
 }
 
 // stream answers with server-sent events.
-func (d dialect[R]) stream(w http.ResponseWriter, events turn.Stream, enc encoder) {
+func (d dialect[R]) stream(w http.ResponseWriter, events turn.Stream, enc encoder, shed func()) {
 	buf, _ := eventBuffers.Get().(*sse.Buffer)
-	d.fail(w, stream(&eventStream{Buffer: buf, w: w, control: http.NewResponseController(w)}, enc, events))
+	d.fail(w, stream(&eventStream{Buffer: buf, w: w, control: http.NewResponseController(w)}, enc, events, shed))
 	if len(buf.Buf) == 0 && cap(buf.Buf) <= 4*flushAt {
 		eventBuffers.Put(buf)
 	}

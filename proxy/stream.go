@@ -42,8 +42,9 @@ type connection interface {
 
 // stream sends events to the client, flushing whenever the source pauses and
 // never on a timer. It returns an error that came before anything was sent.
-func stream(conn connection, enc encoder, events turn.Stream) error {
-	s := &sender{conn: conn, enc: enc}
+// It calls shed at the first output, when the request is needed no more.
+func stream(conn connection, enc encoder, events turn.Stream, shed func()) error {
+	s := &sender{conn: conn, enc: enc, shed: sync.OnceFunc(shed)}
 	s.mu.Lock()
 	s.timer = time.AfterFunc(headHold, s.keepAlive)
 	s.mu.Unlock()
@@ -63,6 +64,7 @@ func stream(conn connection, enc encoder, events turn.Stream) error {
 type sender struct {
 	conn connection
 	enc  encoder
+	shed func()
 
 	mu      sync.Mutex
 	timer   *time.Timer
@@ -93,6 +95,7 @@ func (s *sender) send(ev turn.Event) bool {
 		s.conn.head(ev.Header)
 	}
 	if ev.Kind.Output() && !s.over {
+		s.shed()
 		s.start(ev)
 		s.enc.Write(s.conn, ev)
 		s.over = ev.Kind == turn.Finish

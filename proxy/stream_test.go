@@ -51,7 +51,7 @@ func TestFlushesFollowPausesAndSilenceGetsKeepAlives(t *testing.T) {
 				}
 				time.Sleep(c.silence)
 				yield(turn.Event{}, turn.Errorf(turn.Broken, "gone"))
-			})
+			}, func() {})
 			time.Sleep(time.Minute)
 			if got := strings.Join(conn.flushes, ", "); got != c.want || (err != nil) != c.httpError {
 				t.Errorf("%s: %q, %v", name, got, err)

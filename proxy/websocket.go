@@ -144,9 +144,9 @@ func (c *socket) answer(ctx context.Context, f frame) error {
 	if req.WarmUp {
 		return stream(c, responses.NewEncoder(req), func(yield func(turn.Event, error) bool) {
 			yield(turn.Event{Kind: turn.Finish, End: &turn.End{Reason: turn.Done}}, nil)
-		})
+		}, req.Shed)
 	}
-	return stream(c, responses.NewEncoder(req), c.server.Relay.Stream(ctx, &req.Request))
+	return stream(c, responses.NewEncoder(req), c.server.Relay.Stream(ctx, &req.Request), req.Shed)
 }
 
 func (c *socket) Begin(string) *jsonx.Writer {

@@ -86,7 +86,7 @@ func (a *Adapter) send(ctx context.Context, w *encoder) turn.Stream {
 		w.request()
 		upstream.FrameRequest(a.Ring, Name, w.p, len(w.Buf))
 		resp, err := endpoint.Post(ctx, a.url("/responses"), header, w.Buf)
-		if err != nil {
+		if w.Buf = nil; err != nil {
 			yield(turn.Event{}, err)
 			return
 		}

@@ -80,12 +80,16 @@ func (a reviewed) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 	if cfg.Approval.EscalationHint {
 		req = approval.WithEscalationHint(req)
 	}
+	if !cfg.Approval.FastPath.Enabled {
+		return a.Relay.Stream(ctx, req)
+	}
+	history := slices.Clip(req.Messages) // req is shed before a call comes
 	return func(yield func(turn.Event, error) bool) {
 		for ev, err := range a.Relay.Stream(ctx, req) {
 			if call := ev.Call; call != nil {
 				a.Reviewer.Called(req.Thread, call.Name, func() []approval.Entry {
 					latest := turn.Message{Role: turn.Assistant, Parts: []turn.Part{{Kind: turn.CallPart, Call: call}}}
-					return approval.Entries(append(slices.Clip(req.Messages), latest))
+					return approval.Entries(append(history, latest))
 				})
 			}
 			if !yield(ev, err) {

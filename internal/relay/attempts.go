@@ -15,7 +15,7 @@ import (
 // A job is one turn on its way through targets, their keys, and retries.
 type job struct {
 	*Relay
-	req   *turn.Request
+	req   *turn.Request // until it has spoken
 	rec   *Record
 	yield func(turn.Event, error) bool
 
@@ -121,7 +121,7 @@ func (j *job) attempt(ctx context.Context, t route.Target) (failure *turn.Error)
 			head = ev
 			continue
 		case ev.Kind.Output() && !j.spoke:
-			j.spoke, rec.FirstOutput = true, time.Since(rec.Started)
+			j.spoke, j.req, rec.FirstOutput = true, nil, time.Since(rec.Started)
 			j.left = head.Kind == turn.Head && !j.yield(head, nil)
 		}
 		if ev.Kind == turn.Finish {

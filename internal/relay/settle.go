@@ -11,16 +11,13 @@ import (
 // new to the conversation, since some servers restart theirs on every turn,
 // and missing usage is estimated, since clients compact by it.
 func settled(req *turn.Request, events turn.Stream) turn.Stream {
+	taken, input := callIDs(req), req.EstimateTokens() // now, since req may be shed
 	return func(yield func(turn.Event, error) bool) {
-		var taken map[string]bool
 		output := 0
 		for ev, err := range events {
 			output += ev.Text.Len()
 			switch ev.Kind {
 			case turn.ToolCall:
-				if taken == nil {
-					taken = callIDs(req)
-				}
 				if id := ev.Call.ID; id == "" || taken[id] || strings.ContainsFunc(id, unicode.IsControl) {
 					ev.Call.ID = turn.NewID("call")
 				}
@@ -29,7 +26,7 @@ func settled(req *turn.Request, events turn.Stream) turn.Stream {
 			case turn.Finish:
 				u := &ev.End.Usage
 				if u.Input <= 0 {
-					u.Input, u.Estimated = req.EstimateTokens(), true
+					u.Input, u.Estimated = input, true
 				}
 				if u.Output <= 0 && output > 0 {
 					u.Output, u.Estimated = turn.Tokens(output), true

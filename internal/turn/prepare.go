@@ -77,6 +77,16 @@ func (r Rules) renamesAny(req *Request) bool {
 // Declared returns the client's own declaration of a prepared tool, or nil.
 func (p *Prepared) Declared(name string) *Tool { return p.declared[name] }
 
+// Shed keeps only what Restore needs, and what is known of the dialect.
+func (p *Prepared) Shed() {
+	p.Request.Shed()
+	for alias, t := range p.declared {
+		if t != nil {
+			p.declared[alias] = &Tool{Kind: t.Kind, ToolName: t.ToolName}
+		}
+	}
+}
+
 // Native reports whether the client speaks the wire's dialect.
 func (p *Prepared) Native() bool { return p.Dialect != "" && p.Dialect == p.rules.Dialect }
 

@@ -1,7 +1,7 @@
 // Package turn is the neutral form of one model call, where every client
 // dialect meets every provider's wire.
 //
-// A Request is read-only once decoded. Prepare repairs its history and lowers
+// A Request is read-only until it is shed. Prepare repairs its history and lowers
 // its tools for a wire, deterministically and into copies, so that request N+1
 // begins with request N and providers' caches hit.
 package turn
@@ -66,6 +66,10 @@ type Request struct {
 	Caller Caller
 }
 
+// Shed lets go of the content. Its owner calls it once the answer has begun,
+// which can go on for minutes and after which nothing is sent again.
+func (r *Request) Shed() { r.Messages, r.Tools, r.Source, r.Format = nil, nil, nil, nil }
+
 // A Caller is how the client identified itself. It is never sent to a vendor that did not issue it.
 type Caller struct {
 	Token  string      // its bearer
@@ -74,7 +78,12 @@ type Caller struct {
 	KeyID string
 	// Providers and Models are all that the caller may use. Nil means no limit.
 	Providers, Models []string
+	// NoNativeExec says that it sent NativeExecHeader.
+	NoNativeExec bool
 }
+
+// NativeExecHeader, sent as "off", gives up native exec for a request. Any other value does the same: it cannot grant.
+const NativeExecHeader = "X-Opencodex-Native-Exec"
 
 // May reports whether the caller may use a provider's model, reached under any of the further names.
 func (c *Caller) May(provider, model string, names ...string) bool {

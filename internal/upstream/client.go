@@ -4,7 +4,6 @@
 package upstream
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -51,7 +50,19 @@ var errSilence = errors.New("silence")
 // Post sends JSON and returns once the provider has accepted it. It takes header over.
 func (e *Endpoint) Post(ctx context.Context, address string, header http.Header, body []byte) (*Response, error) {
 	header.Set("Content-Type", "application/json")
-	return e.Do(ctx, http.MethodPost, address, header, bytes.NewReader(body))
+	return e.Do(ctx, http.MethodPost, address, header, &unsent{body})
+}
+
+// unsent is a body that lets go of its bytes once they are read, since the transport keeps a request until its answer ends.
+type unsent struct{ rest []byte }
+
+func (u *unsent) Read(p []byte) (int, error) {
+	n := copy(p, u.rest)
+	if u.rest = u.rest[n:]; len(u.rest) == 0 {
+		u.rest = nil
+		return n, io.EOF
+	}
+	return n, nil
 }
 
 // maxDocumentBytes bounds a body that is read whole.
@@ -74,6 +85,12 @@ func (e *Endpoint) Do(ctx context.Context, method, address string, header http.H
 	if err != nil {
 		cancel(nil)
 		return nil, turn.Errorf(turn.Misconfigured, "the provider's URL is not valid; check its baseUrl")
+	}
+	if u, ok := body.(*unsent); ok {
+		whole := u.rest
+		defer func() { whole = nil }()
+		req.ContentLength = int64(len(whole))
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(&unsent{whole}), nil } // if an idle connection proves dead
 	}
 	req.Header = header
 	if header.Get("User-Agent") == "" {

@@ -34,6 +34,7 @@ func (s *Seals) Refused() bool { return s.refused }
 
 // Signed streams the answer to the request that send makes. If the provider refuses
 // a signature before any output, as after a change of account, send runs once more without any.
+// It sheds p at the first output.
 func (e *Endpoint) Signed(wire string, p *turn.Prepared, send func(*Seals) turn.Stream) turn.Stream {
 	return func(yield func(turn.Event, error) bool) {
 		seals, spoke := &Seals{Issuer: e.Issuer(wire), native: p.Native()}, false
@@ -43,7 +44,11 @@ func (e *Endpoint) Signed(wire string, p *turn.Prepared, send func(*Seals) turn.
 				send(&Seals{Issuer: seals.Issuer, refused: true})(yield)
 				return
 			}
-			if spoke = spoke || ev.Kind.Output(); !yield(ev, err) {
+			if !spoke && ev.Kind.Output() {
+				spoke = true
+				p.Shed()
+			}
+			if !yield(ev, err) {
 				return
 			}
 		}

@@ -46,10 +46,6 @@ func (e *Encoder) response(w *jsonx.Writer, status string, items [][]byte, end *
 	})
 }
 
-// maxEchoedTools is the largest list of tools that a stateless stream repeats.
-// Codex sends tens of kilobytes of them, and reads none back.
-const maxEchoedTools = 4 << 10
-
 // echo repeats the settings that the SDKs' types require of a response.
 func (e *Encoder) echo(w *jsonx.Writer) {
 	req := e.req
@@ -59,10 +55,7 @@ func (e *Encoder) echo(w *jsonx.Writer) {
 	} else {
 		w.Key("tool_choice").Str("auto")
 	}
-	switch {
-	case req.tools.Kind() != '[':
-		w.Key("tools").Literal("[]")
-	case req.Store || !req.Stream || len(req.tools) <= maxEchoedTools:
+	if req.tools != nil {
 		w.Key("tools").Raw(req.tools)
 	}
 }

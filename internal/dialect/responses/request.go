@@ -27,6 +27,28 @@ type Request struct {
 	input, tools, toolChoice jsontext.Value // as the client wrote them
 }
 
+// Shed lets go of all that the answer does not repeat and Keep does not get.
+func (r *Request) Shed() {
+	if r.Request.Shed(); r.Keep == nil {
+		r.input, r.tools, r.toolChoice = nil, r.tools.Clone(), r.toolChoice.Clone() // they were parts of the body
+	}
+}
+
+// maxEchoedTools is the largest list of tools that a stateless stream repeats.
+// Codex sends tens of kilobytes of them, and reads none back.
+const maxEchoedTools = 4 << 10
+
+// echoedTools is the list that the answer repeats, or nil.
+func (r *Request) echoedTools(written jsontext.Value) jsontext.Value {
+	switch {
+	case written.Kind() != '[':
+		return jsontext.Value("[]")
+	case r.Store || !r.Stream || len(written) <= maxEchoedTools:
+		return written
+	}
+	return nil
+}
+
 // written is a value together with its JSON.
 type written[T any] struct {
 	value T
@@ -109,6 +131,7 @@ func (r Reader) Decode(body []byte) (*Request, error) {
 	}
 	req.Source, req.WarmUp, req.Thread = source, warmUp, cmp.Or(thread, req.Thread)
 	req.Stream = req.Stream || r.Frames
+	req.tools = req.echoedTools(wire.Tools.raw)
 	return req, nil
 }
 
@@ -128,7 +151,7 @@ func (wire *wireRequest) request() (*Request, error) {
 	in, choice := &wire.Input.value, &wire.ToolChoice.value
 	req := &Request{
 		Stream: wire.Stream, Store: wire.Store == nil || *wire.Store,
-		input: wire.Input.raw, tools: wire.Tools.raw, toolChoice: wire.ToolChoice.raw,
+		input: wire.Input.raw, toolChoice: wire.ToolChoice.raw,
 	}
 	req.Request = turn.Request{
 		Dialect:         turn.Responses,
