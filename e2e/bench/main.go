@@ -1,10 +1,11 @@
-// Bench measures the CPU time that opencodex spends on a request, as a ratio
+// Bench measures what opencodex costs in CPU time, memory and delay, as ratios
 // to the floor: a bare httputil.ReverseProxy that carries the same request and
 // the same upstream stream without reading either.
 //
-// The mock provider, the floor and opencodex are separate processes, and only
-// the proxy's own CPU time counts. After a warm-up, the two proxies take turns
-// for several rounds, and the median is reported. Every reply is verified.
+// The mock provider, the floor and opencodex are separate processes, new for
+// each workload, and only the proxy's own use counts. After a warm-up, the
+// proxies take turns for several rounds, and the median is reported. Every reply
+// is verified. A missed target is printed; only a wrong reply fails the run.
 package main
 
 import (
@@ -12,31 +13,42 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"os/signal"
-	"slices"
+	"path/filepath"
 	"syscall"
-	"text/tabwriter"
 	"time"
 )
 
 type options struct {
-	binary, workload string
-	rounds, clients  int
-	timeout          time.Duration
+	binary, floor, original, workload string
+
+	rounds, clients int
+	tiny            bool
+	timeout         time.Duration
 }
 
 func main() {
 	var o options
-	flag.StringVar(&o.binary, "binary", "", "path of opencodex")
-	flag.StringVar(&o.workload, "workload", "", "run only this workload")
-	flag.IntVar(&o.rounds, "rounds", 7, "rounds per workload")
+	absolute := func(into *string) func(string) error {
+		return func(path string) (err error) {
+			*into, err = filepath.Abs(path)
+			return err
+		}
+	}
+	flag.Func("binary", "`path` of opencodex", absolute(&o.binary))
+	flag.Func("original", "`path` of the TypeScript opencodex's installed CLI, to run beside ours where there is a target to the floor; needs bubblewrap", absolute(&o.original))
+	flag.StringVar(&o.workload, "workload", "", "run only these workloads, separated by commas")
+	flag.IntVar(&o.rounds, "rounds", 5, "rounds per workload")
 	flag.IntVar(&o.clients, "clients", 0, "requests in flight at once (default: the workload's own)")
-	flag.DurationVar(&o.timeout, "timeout", 3*time.Minute, "time limit per workload")
+	flag.BoolVar(&o.tiny, "tiny", false, "only check that the workloads run: the figures mean nothing")
+	flag.DurationVar(&o.timeout, "timeout", 10*time.Minute, "time limit per workload")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, o, flag.Args())
+	err := run(ctx, o, flag.Args(), os.Stdout)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -44,35 +56,53 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, o options, args []string) error {
-	selected := slices.DeleteFunc(workloads(), func(w workload) bool { return o.workload != "" && w.name != o.workload })
+// run takes args only from itself, to name the part that a child plays.
+func run(ctx context.Context, o options, args []string, out io.Writer) error {
+	selected, err := choose(o.workload)
+	if err != nil {
+		return err
+	}
+	for i, w := range selected {
+		if o.tiny {
+			selected[i] = w.shrunk()
+		}
+		if o.clients > 0 {
+			selected[i].clients = o.clients
+		}
+	}
 	switch {
-	case len(selected) == 0:
-		return fmt.Errorf("there is no workload named %q", o.workload)
-	case len(args) == 1 && args[0] == "mock":
-		return serve(ctx, mock(selected[0]))
-	case len(args) == 2 && args[0] == "floor":
-		return serveFloor(ctx, args[1])
+	case len(args) == 1 && (args[0] == "mock" || args[0] == "mock-cursor"):
+		serveMock(ctx, selected[0], args[0] == "mock-cursor")
+		return nil
+	case len(args) == 2 && args[0] == "confined":
+		o.floor = args[1]
+		return measureAll(ctx, o, selected, out)
 	case len(args) > 0 || o.binary == "" || o.rounds < 1 || o.clients < 0:
 		return errors.New("give -binary and positive counts, or run `make bench`; -help lists the flags")
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "workload\trequest\tdeltas\tclients\tfloor CPU\topencodex CPU\tratio\tlowest\thighest")
+	scratch, err := os.MkdirTemp("", "opencodex-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	o.floor = filepath.Join(scratch, "floor")
+	if output, err := exec.CommandContext(ctx, "go", "build", "-o", o.floor, "opencodex/e2e/bench/floor").CombinedOutput(); err != nil {
+		return fmt.Errorf("build the floor, from within e2e/: %w\n%s", err, output)
+	}
+	if o.original != "" {
+		return runConfined(ctx, o, scratch)
+	}
+	return measureAll(ctx, o, selected, out)
+}
+
+func measureAll(ctx context.Context, o options, selected []workload, out io.Writer) error {
+	report := newReport(out, o.original != "")
 	for _, w := range selected {
-		if o.clients > 0 {
-			w.clients = o.clients
-		}
-		r, err := measure(ctx, o, w)
+		all, err := measure(ctx, o, w)
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
-		fmt.Fprintf(table, "%s\t%d kB\t%d\t%d\t%.2f ms\t%.2f ms\t%.2fx\t%.2fx\t%.2fx\n", w.name, len(w.request())/1000, w.deltas, w.clients,
-			median(r.floor), median(r.product), median(r.ratio), slices.Min(r.ratio), slices.Max(r.ratio))
+		report.add(w, all)
 	}
-	return table.Flush()
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	return nil
 }

@@ -1,180 +1,149 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
+	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
-
-	"opencodex/e2e/internal/child"
 )
 
-// results holds one value per round. Times are milliseconds of CPU per request.
-type results struct {
-	floor, product, ratio []float64
+// A metric is a figure's name, as printed. Memory is in MiB, and time in milliseconds.
+type metric string
+
+const (
+	cpu         metric = "CPU per request"
+	peakRSS     metric = "peak RSS"
+	firstDelta  metric = "first delta"
+	medianDelay metric = "delta delay, median"
+	p99Delay    metric = "delta delay, p99"
+	idleRSS     metric = "idle RSS"
+	startTime   metric = "start-up"
+)
+
+func (m metric) unit() string {
+	if m == peakRSS || m == idleRSS {
+		return "MiB"
+	}
+	return "ms"
 }
 
-// A subject is a proxy under load.
-type subject struct {
-	*child.Server
-	name string
-	read reader
-}
+// figures is what one round shows of one subject.
+type figures map[metric]float64
 
-func measure(ctx context.Context, o options, w workload) (r results, err error) {
+// results holds each metric of one subject, with a value for each round.
+type results map[metric][]float64
+
+// measure returns the results of each subject, in processes that serve no other workload.
+func measure(ctx context.Context, o options, w workload) (all []results, err error) {
 	ctx, cancel := context.WithTimeout(ctx, o.timeout)
 	defer cancel()
-	var rig rig
-	defer func() { err = errors.Join(err, rig.close()) }()
-	if err := rig.open(o.binary, w); err != nil {
-		return r, err
+	var r rig
+	defer func() { err = errors.Join(err, r.close()) }()
+	if err := r.open(o, w); err != nil {
+		return nil, err
 	}
-	subjects := [...]subject{{rig.floor, "the floor", w.provider.read}, {rig.product, "opencodex", w.client.read}}
+	play := r.load
+	if w.name == startUp {
+		play = r.restart
+	}
+	for range r.subjects {
+		all = append(all, results{})
+	}
 	for round := range 1 + o.rounds {
-		var cost [len(subjects)]float64
-		for turn := range subjects {
-			i := (round + turn) % len(subjects) // neither always goes first
-			if cost[i], err = subjects[i].load(ctx, w); err != nil {
-				log, _ := os.ReadFile(rig.log.Name()) // only a hint
-				return r, fmt.Errorf("through %s: %w\nthe log ends:\n%s", subjects[i].name, err, tail(log))
-			}
-		}
-		if round > 0 { // the first is the warm-up
-			r.floor, r.product, r.ratio = append(r.floor, cost[0]), append(r.product, cost[1]), append(r.ratio, cost[1]/cost[0])
-		}
-	}
-	return r, nil
-}
-
-// A rig is the three processes and their scratch folder.
-type rig struct {
-	home                 string
-	log                  *os.File
-	mock, floor, product *child.Server
-}
-
-func (r *rig) open(binary string, w workload) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	if r.home, err = os.MkdirTemp("", "opencodex-bench-"); err != nil {
-		return err
-	}
-	start := func(program string, args ...string) (*child.Server, error) {
-		cmd := exec.Command(program, args...)
-		cmd.Env = []string{"HOME=" + r.home, "OPENCODEX_HOME=" + r.home}
-		return child.Start(cmd, r.log)
-	}
-	if r.log, err = os.Create(filepath.Join(r.home, "log")); err != nil {
-		return err
-	}
-	if r.mock, err = start(self, "-workload", w.name, "mock"); err != nil {
-		return err
-	}
-	if r.floor, err = start(self, "floor", r.mock.URL); err != nil {
-		return err
-	}
-	config := encode(object{"defaultProvider": "mock", "providers": object{"mock": object{
-		"adapter": w.provider.adapter, "baseUrl": r.mock.URL + translatedBase, "apiKey": "made-up-key",
-		"allowPrivateNetwork": true, "liveModels": false, "models": []string{"coder"},
-	}}})
-	if err := os.WriteFile(filepath.Join(r.home, "config.json"), []byte(config), 0o600); err != nil {
-		return err
-	}
-	r.product, err = start(binary, "start", "--port", "0")
-	return err
-}
-
-func (r *rig) close() (err error) {
-	for _, server := range []*child.Server{r.product, r.floor, r.mock} {
-		if server != nil {
-			err = errors.Join(err, server.Stop())
-		}
-	}
-	return errors.Join(err, r.log.Close(), os.RemoveAll(r.home))
-}
-
-// load sends one round of requests and returns the subject's CPU milliseconds for each.
-func (s subject) load(ctx context.Context, w workload) (float64, error) {
-	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: w.clients}}
-	defer client.CloseIdleConnections()
-	body, want := w.request(), strings.Join(w.answer(), "")
-	before, err := cpuTime(s.Process.Pid)
-	if err != nil {
-		return 0, err
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(w.clients)
-	for range w.requests {
-		group.Go(func() error {
-			stream, err := post(ctx, client, s.URL+w.client.path, body)
+		for turn := range r.subjects {
+			i := (round + turn) % len(r.subjects) // none always goes first
+			got, err := play(ctx, r.subjects[i], w)
 			if err != nil {
-				return err
+				return nil, r.blame(r.subjects[i], err)
 			}
-			return verify(stream, s.read, want)
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return 0, err
-	}
-	after, err := cpuTime(s.Process.Pid)
-	return (after - before).Seconds() * 1000 / float64(w.requests), err
-}
-
-func post(ctx context.Context, client *http.Client, url string, body []byte) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	req.Header.Set("Content-Type", "application/json")
-	resp, err := client.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	reply, err := io.ReadAll(resp.Body)
-	if err == nil && resp.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s", resp.Status, reply)
-	}
-	return reply, err
-}
-
-// verify requires the stream to carry exactly the text want, and to finish.
-func verify(stream []byte, read reader, want string) error {
-	var got strings.Builder
-	finished := false
-	for line := range bytes.Lines(stream) {
-		if data, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-			text, last := read(bytes.TrimSpace(data))
-			got.WriteString(text)
-			finished = finished || last
+			for m, value := range got {
+				if m == peakRSS { // the last reading covers every round
+					all[i][m] = []float64{value}
+				} else if round > 0 { // the first is the warm-up
+					all[i][m] = append(all[i][m], value)
+				}
+			}
 		}
 	}
-	if got.String() != want || !finished {
-		return fmt.Errorf("the reply is not whole: %d of %d bytes of text, ending in %q", got.Len(), len(want), tail(stream))
-	}
-	return nil
+	return all, nil
 }
 
-func tail(text []byte) []byte { return text[max(0, len(text)-600):] }
-
-// cpuTime reads a process's user and system time, over all of its threads.
-func cpuTime(pid int) (time.Duration, error) {
-	var now unix.Timespec
-	// The clock id is the one that clock_getcpuclockid(3) gives on Linux.
-	if err := unix.ClockGettime(int32(^pid<<3|2), &now); err != nil {
-		return 0, fmt.Errorf("read the proxy's CPU clock, which needs Linux: %w", err)
+// launch starts s and returns once it has answered a whole request.
+func (r *rig) launch(ctx context.Context, s *subject, w workload) (err error) {
+	if s.Server, err = r.start(s.home, s.command...); err != nil {
+		return err
 	}
-	return time.Duration(now.Nano()), nil
+	s.call.url = s.URL + w.client.path
+	for {
+		if _, err := s.call.repeat(ctx, 1); !errors.Is(err, syscall.ECONNREFUSED) {
+			return err
+		}
+		time.Sleep(5 * time.Millisecond) // only the original is named before it listens
+	}
+}
+
+// restart times s from exec to its first whole reply, and weighs it at rest after that.
+func (r *rig) restart(ctx context.Context, s *subject, w workload) (figures, error) {
+	began := time.Now()
+	if err := r.launch(ctx, s, w); err != nil {
+		return nil, err
+	}
+	took := time.Since(began)
+	time.Sleep(200 * time.Millisecond)
+	rss, err := overTree(s.Process.Pid, mebibytes("VmRSS"))
+	return figures{startTime: millis(took), idleRSS: rss}, errors.Join(err, s.Stop())
+}
+
+// load sends one round of requests through s.
+func (r *rig) load(ctx context.Context, s *subject, w workload) (figures, error) {
+	if s.Server == nil {
+		if err := r.launch(ctx, s, w); err != nil {
+			return nil, err
+		}
+	}
+	before, errBefore := overTree(s.Process.Pid, cpuMillis)
+	replies, err := s.call.atOnce(ctx, w)
+	after, errAfter := overTree(s.Process.Pid, cpuMillis)
+	peak, errPeak := overTree(s.Process.Pid, mebibytes("VmHWM"))
+	if err := errors.Join(errBefore, err, errAfter, errPeak); err != nil {
+		return nil, err
+	}
+	got := figures{cpu: (after - before) / float64(len(replies)), peakRSS: peak}
+	var firsts, delays []float64
+	// Under full load the first delta would show the queue for the processor, so those requests go one at a time.
+	if w.pace == 0 {
+		if replies, err = s.call.repeat(ctx, min(w.requests, 5)); err != nil {
+			return nil, err
+		}
+	}
+	for _, reply := range replies {
+		firsts, delays = append(firsts, reply.first), append(delays, reply.delays...)
+	}
+	if got[firstDelta] = median(firsts); w.pace > 0 {
+		got[medianDelay], got[p99Delay] = median(delays), slices.Sorted(slices.Values(delays))[len(delays)*99/100]
+	}
+	return got, nil
+}
+
+// atOnce shares a round's requests among the clients.
+func (c call) atOnce(ctx context.Context, w workload) ([]*reply, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	replies := make([][]*reply, w.clients)
+	for i := range replies {
+		group.Go(func() (err error) {
+			replies[i], err = c.repeat(ctx, max(1, w.requests/w.clients))
+			return err
+		})
+		time.Sleep(w.pace / 10) // real streams are not in step
+	}
+	err := group.Wait()
+	return slices.Concat(replies...), err
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

@@ -3,7 +3,9 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 )
 
 // A workload is one request and its reply, repeated.
@@ -11,27 +13,86 @@ type workload struct {
 	name     string
 	client   dialect
 	provider wire
+	size
+	pace      time.Duration // between deltas
+	websocket bool          // the floor still carries it over HTTP
 
-	instructionBytes, tools, items, itemBytes, deltas int
+	targets targets // as ratios to the floor
+	base    string  // an earlier workload to compare the proxy's CPU with,
+	toBase  float64 // and the target for that ratio
+}
 
+type size struct {
+	instructionBytes, tools, items, itemBytes int
+
+	deltas            int
+	callBytes         int // if not 0, the reply is a tool call of about this size
 	clients, requests int // in flight at once; per round
 }
 
-func workloads() []workload {
-	return []workload{{
-		name: "turn", client: responses(), provider: chat(),
-		instructionBytes: 24_000, tools: 20, items: 60, itemBytes: 2_320, deltas: 500,
-		clients: 8, requests: 200,
-	}}
+// targets holds the highest ratio that is wanted for each metric that has one.
+type targets map[metric]float64
+
+// startUp names the workload whose processes are started anew for each request.
+const startUp = "start"
+
+func tiny() size {
+	return size{instructionBytes: 100, tools: 1, items: 4, itemBytes: 100, deltas: 20, clients: 1, requests: 1}
 }
 
-func (w workload) request() []byte { return w.client.request(w) }
+func workloads() []workload {
+	turn := size{instructionBytes: 24_000, tools: 20, items: 60, itemBytes: 2_320, deltas: 500, clients: 8, requests: 96}
+	big := size{instructionBytes: 24_000, tools: 20, items: 740, itemBytes: 2_320, deltas: 5_000, clients: 8, requests: 16}
+	paced := size{instructionBytes: 6_000, tools: 5, items: 4, itemBytes: 2_000, deltas: 100, clients: 200, requests: 200}
+	pacedTurn, fewTurns, call, call100k, call1m := turn, turn, turn, tiny(), tiny()
+	pacedTurn.deltas, pacedTurn.clients, pacedTurn.requests = paced.deltas, paced.clients, paced.requests
+	fewTurns.requests = 16 // the strict Cursor server is slow
+	call.callBytes = 3_000
+	call100k.callBytes, call100k.deltas, call100k.clients, call100k.requests = 100_000, 500, 8, 48
+	call1m.callBytes, call1m.deltas, call1m.clients, call1m.requests = 1_000_000, 5_000, 8, 8
 
-// marks is how many texts the request holds: each must reach the provider.
-func (w workload) marks() int { return 1 + w.tools + w.items }
+	const pace = 20 * time.Millisecond
+	usual := targets{cpu: 4, peakRSS: 2.5, firstDelta: 4}
+	return []workload{
+		{name: startUp, client: responses(), provider: chat(), size: tiny(), targets: targets{idleRSS: 3, startTime: 5}},
+		{name: "turn", client: responses(), provider: chat(), size: turn, targets: usual},
+		{name: "claude", client: messages(), provider: chat(), size: turn, targets: usual},
+		{name: "big", client: responses(), provider: chat(), size: big, targets: targets{cpu: 7.5, peakRSS: 6, firstDelta: 6}, base: "turn", toBase: 10},
+		{name: "paced", client: responses(), provider: chat(), size: paced, pace: pace, targets: targets{cpu: 1.3, peakRSS: 2}},
+		{name: "paced-200k", client: responses(), provider: chat(), size: pacedTurn, pace: pace},
+		{name: "anthropic", client: responses(), provider: anthropic(), size: turn, base: "turn", toBase: 2},
+		{name: "google", client: responses(), provider: google(), size: turn, base: "turn", toBase: 2},
+		{name: "cursor", client: responses(), provider: cursor(), size: fewTurns, base: "turn", toBase: 2},
+		{name: "same-responses", client: responses(), provider: openAIResponses(), size: turn, base: "turn", toBase: 2},
+		{name: "same-messages", client: messages(), provider: anthropic(), size: turn, base: "turn", toBase: 2},
+		{name: "websocket", client: responses(), provider: chat(), size: turn, websocket: true, base: "turn", toBase: 2},
+		{name: "call", client: responsesCall(), provider: chatCall(), size: call, base: "turn", toBase: 2},
+		{name: "call-100k", client: responsesCall(), provider: chatCall(), size: call100k},
+		{name: "call-1m", client: responsesCall(), provider: chatCall(), size: call1m, base: "call-100k", toBase: 10},
+	}
+}
 
-// mark ends every text in a request.
-const mark = "END-OF-TEXT"
+// shrunk takes the same path as w with next to no work.
+func (w workload) shrunk() workload {
+	callBytes := min(w.callBytes, 1_000)
+	w.size, w.pace = tiny(), w.pace/20
+	w.callBytes = callBytes
+	return w
+}
+
+func (w workload) request() []byte { return []byte(encode(w.client.request(w))) }
+
+// A request's texts are numbered: the instructions, then the tools, then the items.
+func (w workload) texts() int               { return 1 + w.tools + w.items }
+func (w workload) instructions() string     { return text(0, w.instructionBytes) }
+func (w workload) description(i int) string { return text(1+i, 600) }
+func (w workload) item(i int) string        { return text(1+w.tools+i, w.itemBytes) }
+
+// mark and the text's number, in markDigits digits, end every text in a request.
+const (
+	mark       = "END-OF-TEXT-"
+	markDigits = 4
+)
 
 // passage is the stuff of a coding session: prose, code, quotes, tabs and some non-ASCII.
 const passage = `The handler reads "config.json" once, then checks each entry — see the naïve loop below.
@@ -49,17 +110,47 @@ because the fixture was saved with another encoding and the comparison is made b
 // text returns about size bytes, numbered so that no two texts are equal.
 func text(n, size int) string {
 	body := strings.Repeat(passage, size/len(passage)+1)[:size]
-	return fmt.Sprintf("%d. %s %s", n, strings.ToValidUTF8(body, ""), mark)
+	return fmt.Sprintf("%d. %s %s%0*d", n, strings.ToValidUTF8(body, ""), mark, markDigits, n)
 }
 
-// answer returns the reply's text in pieces of about a token each.
+// stamp ends each paced delta. The mock writes the time of sending over the zeros.
+const stamp = "@0000000000000000000"
+
+// answer returns the reply in pieces: text, about a token at a time, or a call's arguments.
 func (w workload) answer() []string {
-	words := strings.SplitAfter(passage, " ")
 	pieces := make([]string, w.deltas)
+	if w.callBytes > 0 {
+		arguments := []rune(encode(object{"cmd": text(0, w.callBytes)}))
+		for i := range pieces {
+			pieces[i] = string(arguments[i*len(arguments)/w.deltas : (i+1)*len(arguments)/w.deltas])
+		}
+		return pieces
+	}
+	words := strings.SplitAfter(passage, " ")
 	for i := range pieces {
-		pieces[i] = words[i%len(words)]
+		if pieces[i] = words[i%len(words)]; w.pace > 0 {
+			pieces[i] += stamp
+		}
 	}
 	return pieces
+}
+
+// choose returns the workloads in a comma-separated list, or all for an empty one.
+func choose(list string) ([]workload, error) {
+	all, names := workloads(), strings.Split(list, ",")
+	if list == "" {
+		return all, nil
+	}
+	var known []string
+	for _, w := range all {
+		known = append(known, w.name)
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("there is no workload named %q; choose from %s", name, strings.Join(known, ","))
+		}
+	}
+	return slices.DeleteFunc(all, func(w workload) bool { return !slices.Contains(names, w.name) }), nil
 }
 
 type object = map[string]any
