@@ -26,7 +26,8 @@ type Snapshot struct {
 	Providers       []*Provider // in file order, with disabled and unusable ones
 	Combos          []*Combo    // likewise
 
-	Approval Approval
+	Approval    Approval
+	ReviewModel string // for `opencodex review`
 
 	ClientKeys []ClientKey
 	Proxy      OutboundProxy
@@ -128,6 +129,7 @@ type topLevel struct {
 	CacheRetention      string           `json:"cacheRetention" enum:"short long none"`
 	ClaudeCode          ClaudeCode       `json:"claudeCode"`
 	DefaultProvider     string           `json:"defaultProvider"`
+	ReviewModel         string           `json:"reviewModel"`
 	Providers           struct{}         `json:"providers"` // read entry by entry
 	ConnectTimeoutMs    int64            `json:"connectTimeoutMs"`
 	StallTimeoutSec     int64            `json:"stallTimeoutSec"`
@@ -172,7 +174,7 @@ func newSnapshot(doc *Document) *Snapshot {
 	s.WebSockets, s.CacheRetention, s.ClaudeCode = top.WebSockets, top.CacheRetention, top.ClaudeCode
 	s.LeaveCodexAlone = !*cmp.Or(top.ClientIntegrations.Codex, new(true))
 	s.CodexAutoStart, s.OAuthOpenBrowser = top.CodexAutoStart, top.OAuthOpenBrowser
-	s.UsageLedgerMaxBytes = top.UsageLedgerMaxBytes
+	s.UsageLedgerMaxBytes, s.ReviewModel = top.UsageLedgerMaxBytes, top.ReviewModel
 	s.MaxInboundBodyBytes = top.MaxInboundBodyBytes
 	s.DisabledModels, s.BlockedModelRedirects = top.DisabledModels, top.BlockedModelRedirects
 

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"opencodex/internal/app"
+	"opencodex/internal/git"
+	"opencodex/internal/review"
+	"opencodex/internal/sandbox"
+)
+
+const (
+	exitFindings       = 3
+	maxReviewTextBytes = 64 << 10
+)
+
+func reviewCommand() *cobra.Command {
+	var (
+		target        review.Target
+		model, failOn string
+	)
+	cmd := withJSON(&cobra.Command{
+		Use:   "review (--uncommitted | --base BRANCH | --commit SHA | TEXT | -)",
+		Short: "Have any model review a change",
+		Long: "Have any model review a change. It reads the repository from a read-only sandbox with no network.\n" +
+			"TEXT, or - for standard input, says in your own words what to review.",
+		Example: "  opencodex review --uncommitted\n  opencodex review --base main -m deepseek/deepseek-chat --fail-on P1",
+		Args:    takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			threshold, gated := review.ParsePriority(failOn)
+			if !gated && cmd.Flags().Changed("fail-on") {
+				return usageErrorf(cmd, "--fail-on takes P0, P1, P2 or P3, not %q", failOn)
+			}
+			if err := completeTarget(cmd, &target, args); err != nil {
+				return err
+			}
+			repo, err := openRepo(cmd.Context())
+			if err != nil {
+				return err
+			}
+			result, err := runReview(cmd, repo, target, model)
+			switch {
+			case cmd.Context().Err() != nil:
+				return errors.New("the review was interrupted")
+			case err != nil:
+				return errors.New(printable(err.Error())) // it may quote a provider
+			}
+			report(cmd, result, func() { say(cmd, "%s", result.Text(repo.Root)) })
+			switch n := result.Blocking(threshold); {
+			case gated && n > 0:
+				return &exitError{exitFindings, fmt.Sprintf("--fail-on %s: %d of %d findings block this change", failOn, n, len(result.Findings))}
+			case gated && result.Status != review.Reviewed && result.Status != review.NoChanges:
+				return errors.New("the model gave no list of findings, so --fail-on cannot pass; run it again, or try another model with -m")
+			}
+			return nil
+		},
+	})
+	flags := cmd.Flags()
+	flags.BoolVar(&target.Uncommitted, "uncommitted", false, "review staged, unstaged and untracked changes")
+	flags.StringVar(&target.Base, "base", "", "review what this checkout would bring into `BRANCH`")
+	flags.StringVar(&target.Commit, "commit", "", "review what the commit `SHA` changed")
+	flags.StringVarP(&model, "model", "m", "", "the reviewer, as `provider/model` (default: reviewModel, else the default provider's default model)")
+	flags.StringVar(&failOn, "fail-on", "", "exit with 3 on a finding of this `PRIORITY` (P0 to P3) or a more urgent one")
+	return cmd
+}
+
+// completeTarget checks that there is exactly one target, and reads it if it is text.
+func completeTarget(cmd *cobra.Command, target *review.Target, args []string) error {
+	given := len(args)
+	for _, set := range []bool{target.Uncommitted, cmd.Flags().Changed("base"), cmd.Flags().Changed("commit")} {
+		if set {
+			given++
+		}
+	}
+	if given != 1 {
+		return usageErrorf(cmd, "say what to review with exactly one of --uncommitted, --base BRANCH, --commit SHA and TEXT")
+	}
+	text := strings.Join(args, "")
+	if text == "-" {
+		data, err := readUntilInterrupted(cmd, io.LimitReader(cmd.InOrStdin(), maxReviewTextBytes+1))
+		if err != nil {
+			return err
+		}
+		text = string(data)
+	}
+	if len(text) > maxReviewTextBytes {
+		return usageErrorf(cmd, "the text is over %d KiB; only say what to review, and the reviewer fetches it", maxReviewTextBytes>>10)
+	}
+	if target.Text = strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF")); *target == (review.Target{}) {
+		return usageErrorf(cmd, "the branch, commit or text to review is empty")
+	}
+	return nil
+}
+
+// readUntilInterrupted lets Ctrl-C end a wait for typed input. The read that it leaves behind ends with the program.
+func readUntilInterrupted(cmd *cobra.Command, r io.Reader) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = io.ReadAll(r)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return data, err
+	case <-cmd.Context().Done():
+		return nil, errors.New("interrupted")
+	}
+}
+
+func runReview(cmd *cobra.Command, repo *git.Repo, target review.Target, model string) (review.Report, error) {
+	task, err := target.Task(cmd.Context(), repo)
+	if err != nil || task == "" {
+		return review.Report{Status: review.NoChanges, Verdict: review.Verdict{Explanation: "There are no changes to review."}}, err
+	}
+	local, err := app.Open(appOptions())
+	if err != nil {
+		return review.Report{}, err
+	}
+	defer local.Close()
+	cfg := local.Store.Snapshot()
+	if model = cmp.Or(model, cfg.ReviewModel); model == "" {
+		p := cfg.Provider(cfg.DefaultProvider)
+		if p == nil || p.DefaultModel == "" {
+			return review.Report{}, errors.New("no model to review with: pass -m provider/model, or set reviewModel in config.json")
+		}
+		model = p.Name + "/" + p.DefaultModel
+	}
+	defer progress(cmd, "Reviewing with %s", model)()
+	host := sandbox.Host{Environ: os.Environ(), Secret: append(local.ClientHomes(), local.Home)}
+	return review.Reviewer{Repo: repo, Host: host, Relay: local.Relay, Model: model}.Review(cmd.Context(), task)
+}

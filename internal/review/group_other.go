@@ -1,0 +1,11 @@
+//go:build !unix
+
+package review
+
+import (
+	"errors"
+	"os/exec"
+)
+
+// startGroup is never reached here, where no sandbox opens.
+func startGroup(*exec.Cmd) (kill func(), err error) { return nil, errors.ErrUnsupported }

@@ -1,0 +1,106 @@
+// Package review has a model review a change to a git repository.
+//
+// The model is not trusted. Its one tool runs in a read-only sandbox with no
+// network, and its requests are marked Side, so its provider can run nothing
+// here either. Steps, commands, answers and the history are all bounded.
+package review
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"time"
+
+	"opencodex/internal/git"
+	"opencodex/internal/jsonx"
+	"opencodex/internal/sandbox"
+	"opencodex/internal/turn"
+)
+
+//go:embed rubric.md
+var rubric string
+
+const (
+	maxSteps        = 40
+	maxCallsPerStep = 16
+	maxOutputBytes  = 32 << 10  // of one command
+	maxReplyBytes   = 512 << 10 // of one step, with its reasoning
+	maxHistoryBytes = 320 << 10 // once past it, the model must answer
+	commandTimeout  = time.Minute
+
+	answerNow = "No more commands can be run. Give your answer now, as the JSON object, from what you have seen. Say in the explanation what you did not get to read."
+)
+
+// A Reviewer is a model, and the repository that it may read.
+type Reviewer struct {
+	Repo  *git.Repo
+	Host  sandbox.Host
+	Relay turn.Streamer
+	Model string
+
+	timeout time.Duration // of one command, if not the usual
+}
+
+// Review carries out a task that Target.Task made. Without a working sandbox it calls no model.
+func (r Reviewer) Review(ctx context.Context, task string) (Report, error) {
+	sh, err := openShell(ctx, r.Repo, r.Host, cmp.Or(r.timeout, commandTimeout))
+	if err != nil {
+		return Report{}, err
+	}
+	defer sh.box.Close()
+
+	req := turn.Request{Model: r.Model, Side: true, Thread: turn.NewID("review"), Tools: []turn.Tool{execTool()}}
+	add := func(role turn.Role, parts ...turn.Part) {
+		req.Messages = append(req.Messages, turn.Message{Role: role, Parts: parts})
+	}
+	add(turn.System, turn.Say(rubric+"\nThe repository is at "+r.Repo.Root))
+	add(turn.User, turn.Say(task))
+	for step := 1; ; step++ {
+		last := step == maxSteps || req.Size() >= maxHistoryBytes
+		if last {
+			add(turn.User, turn.Say(answerNow))
+			req.ToolChoice.Mode = turn.ChooseNone
+		}
+		reply, err := turn.Collect(bounded(r.Relay.Stream(ctx, new(req))))
+		if err != nil {
+			return Report{}, cmp.Or(context.Cause(ctx), fmt.Errorf("%s could not review: %w", r.Model, err))
+		}
+		if last || !turn.Has(reply.Parts, turn.CallPart) {
+			return Parse(turn.Text(reply.Parts, turn.TextPart, "").String(), r.Repo.Root), nil
+		}
+		add(turn.Assistant, reply.Parts...) // whole, since a provider wants its signed reasoning back
+		results, err := sh.answer(ctx, reply.Parts, maxHistoryBytes-req.Size())
+		if err != nil {
+			return Report{}, err
+		}
+		add(turn.Results, results...)
+	}
+}
+
+// bounded ends a reply that does not end by itself.
+func bounded(events turn.Stream) turn.Stream {
+	return func(yield func(turn.Event, error) bool) {
+		size := 0
+		for ev, err := range events {
+			if size += ev.Text.Len() + len(ev.Seal); ev.Call != nil {
+				size += len(ev.Call.ID) + len(ev.Call.Name) + len(ev.Call.Args)
+			}
+			if size > maxReplyBytes {
+				ev, err = turn.Event{}, fmt.Errorf("its reply ran past %d KiB; try again, or another model", maxReplyBytes>>10)
+			}
+			if !yield(ev, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func execTool() turn.Tool {
+	return turn.Tool{
+		ToolName: turn.ToolName{Name: toolName},
+		Description: jsonx.Quote(fmt.Sprintf("Runs a command with /bin/sh in the repository, read-only and with no network. It may take %.0f seconds, and its first %d KiB of output come back.",
+			commandTimeout.Seconds(), maxOutputBytes>>10)),
+		Schema: []byte(`{"type":"object","properties":{"cmd":{"type":"string","description":"The shell command."}},"required":["cmd"]}`),
+	}
+}
