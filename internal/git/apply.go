@@ -51,13 +51,20 @@ func (r *Repo) Apply(ctx context.Context, text []byte, opts ApplyOptions) (Outco
 		}
 		return r.Feed(ctx, patch, append([]string{"apply", "--whitespace=nowarn"}, how...)...)
 	}
-	patch := readings[0]
-	_, problem := apply(ctx, patch, "--check")
-	if problem != nil && len(readings) > 1 {
-		if _, err := apply(ctx, readings[1], "--check"); err == nil {
-			patch, problem = readings[1], nil
+	fitting := func(how ...string) int {
+		return slices.IndexFunc(readings, func(reading []byte) bool {
+			_, err := apply(ctx, reading, how...)
+			return err == nil
+		})
+	}
+	chosen := 0
+	if len(readings) > 1 {
+		if chosen = fitting("--check"); chosen < 0 {
+			chosen = fitting("--check", "--3way")
 		}
 	}
+	patch := readings[max(chosen, 0)]
+	_, problem := apply(ctx, patch, "--check")
 	stat, err := apply(ctx, patch, "--numstat", "-z")
 	if err != nil {
 		return failed, err
@@ -82,7 +89,10 @@ func (r *Repo) Apply(ctx context.Context, text []byte, opts ApplyOptions) (Outco
 		outcome.Applied, outcome.Conflicted = changes(before, after)
 	}
 	if problem != nil {
-		outcome.Status, outcome.Problem = Failed, problem.Error()
+		outcome.Status, outcome.Problem = Failed, chatter.ReplaceAllString(problem.Error(), "")
+		if chosen < 0 {
+			outcome.Problem += "\nThe patch was saved with CRLF line ends, which may be the cause; `git diff --output=FILE` writes one as it is."
+		}
 		if len(outcome.Applied)+len(outcome.Conflicted) > 0 {
 			outcome.Status = Partial
 		}
@@ -96,6 +106,13 @@ func (r *Repo) Apply(ctx context.Context, text []byte, opts ApplyOptions) (Outco
 var (
 	diffStart = regexp.MustCompile(`(?m)^diff --git |^--- .*\n\+\+\+ .*\n@@ `)
 	encoded   = regexp.MustCompile(`(?im)^Content-Transfer-Encoding: *(quoted-printable|base64)`)
+	coloured  = regexp.MustCompile(`(?m)^\x1b\[[0-9;]*m`)
+	// respaced is a header with padding or a no-break space. The content has them too, and nobody can tell which are meant.
+	respaced = regexp.MustCompile(`(?m)^(index [0-9a-f]+\.\.[0-9a-f]+( \d+)?[ \t]+\r?$|(diff|diff --git|index|---|\+\+\+|@@)\x{a0})`)
+	// chatter is what git says of files that it may then leave untouched.
+	chatter = regexp.MustCompile(`\n?(Applied patch to '.*' cleanly\.|Falling back to direct application\.\.\.)`)
+	// notContent is the lines that end in LF even in a patch to CRLF files: headers, and a file's unfinished last line.
+	notContent = regexp.MustCompile(`(?m)^--- .*\n\+\+\+ .*\n@@ .*\n|^[ +-].*\n\\.*\n|^[^ +\r\n-].*\n|^\r\n`)
 )
 
 // readPatch returns what a saved patch may mean, likeliest first. If even its
@@ -113,6 +130,12 @@ func readPatch(text []byte) ([][]byte, error) {
 		return nil, errors.New("the patch is larger than 256 MiB")
 	case encoded.Match(preamble):
 		return nil, errors.New("the patch is in a mail that is encoded as quoted-printable or base64; use `git am`, or save it decoded")
+	case coloured.Match(text):
+		return nil, errors.New("the patch has colour codes; write it with `git diff --no-color`")
+	case respaced.Match(text):
+		return nil, errors.New("the patch has gained trailing or no-break spaces, as when it is copied from a screen; save the file itself")
+	case bytes.Contains(text, []byte("\r@@ ")) && !bytes.Contains(text, []byte("\n@@ ")):
+		return nil, errors.New("the patch's lines end in CR alone; save it with LF")
 	case start == nil && bytes.IndexByte(text, 0) >= 0:
 		return nil, errors.New("this is not a unified diff in UTF-8; if it is UTF-16, write it with `git diff --output=FILE`")
 	case start == nil:
@@ -130,14 +153,8 @@ func readPatch(text []byte) ([][]byte, error) {
 	if ending == "\n" {
 		return [][]byte{text}, nil
 	}
-	var forCRLF []byte
-	for line := range bytes.Lines(text) {
-		if content := strings.IndexByte(" +-", line[0]) >= 0 && !bytes.HasPrefix(line, []byte("--- ")) && !bytes.HasPrefix(line, []byte("+++ ")); !content {
-			line = bytes.Replace(line, []byte("\r\n"), []byte("\n"), 1)
-		}
-		forCRLF = append(forCRLF, line...)
-	}
-	return [][]byte{bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), forCRLF}, nil
+	toLF := func(lines []byte) []byte { return bytes.ReplaceAll(lines, []byte("\r\n"), []byte("\n")) }
+	return [][]byte{toLF(text), notContent.ReplaceAllFunc(text, toLF)}, nil
 }
 
 // index gives each path's mode, blob and stage, for all its stages.

@@ -75,7 +75,7 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 	if r.Root, err = filepath.EvalSymlinks(top); err != nil {
 		return nil, err
 	}
-	keys, err := r.Fields(ctx, "config", "--null", "--name-only", "--get-regexp", `^(filter|merge|diff)\..*\.`)
+	keys, err := r.Fields(ctx, "config", "--null", "--name-only", "--get-regexp", `^(filter|merge|diff)\..*\.|^diff\.external$`)
 	if err != nil && !SaidNo(err) {
 		return nil, err
 	}
@@ -88,6 +88,8 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 			r.settings = append(r.settings, [2]string{key, "git merge-file -L ours -L base -L theirs %A %O %B"})
 		case key[dot:] == ".textconv":
 			r.settings = append(r.settings, [2]string{key, "cat"})
+		case key[dot:] == ".command", key == "diff.external": // git appends its arguments, which ":" swallows
+			r.settings = append(r.settings, [2]string{key, `diff -u -L "a/$1" -L "b/$1" -- "$2" "$5"; :`})
 		}
 	}
 	return r, nil
@@ -116,6 +118,7 @@ func (r *Repo) Feed(ctx context.Context, input []byte, args ...string) ([]byte, 
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &stdout, &stderr
 	// Interrupted, git removes its lock files. Killed, it would leave them.
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 5*time.Second
+	cmd.SysProcAttr = ownGroup() // so that Ctrl-C reaches git only by way of ctx
 	err := cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = cmp.Or[error](context.Cause(ctx), &Error{args[0], exit.ExitCode(), strings.TrimSpace(stderr.String())})
@@ -138,7 +141,7 @@ func (r *Repo) Fields(ctx context.Context, args ...string) ([]string, error) {
 // Commit resolves a user's revision to a commit id.
 func (r *Repo) Commit(ctx context.Context, revision string) (string, error) {
 	id, err := r.Line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
-	if SaidNo(err) {
+	if SaidNo(err) || strings.HasPrefix(id, "^") { // git verifies an exclusion too
 		return "", fmt.Errorf("%q names no commit or branch in %s", revision, r.Root)
 	}
 	return id, err

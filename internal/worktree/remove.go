@@ -21,7 +21,11 @@ func (p Pool) Remove(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if c.Repo != nil {
+	if c.Repo == nil {
+		if err := p.reachable(ctx, []byte(c.Base+"\n")); err != nil {
+			return fmt.Errorf("%s was not removed: %w", c.Path, err)
+		}
+	} else {
 		for _, check := range []func(context.Context, *Checkout) error{noOperation, noChanges, noNestedFiles, p.noLooseCommits} {
 			if err := check(ctx, c); err != nil {
 				return fmt.Errorf("%s was not removed: %w", c.Path, err)
@@ -157,6 +161,11 @@ func (p Pool) noLooseCommits(ctx context.Context, c *Checkout) error {
 		}
 		left = strings.HasPrefix(how, "checkout:") || strings.HasPrefix(how, "reset:")
 	}
+	return p.reachable(ctx, tips)
+}
+
+// reachable fails unless the refs or the caller's HEAD hold all these commits, given one to a line.
+func (p Pool) reachable(ctx context.Context, tips []byte) error {
 	loose, err := p.Repo.Feed(ctx, tips, "rev-list", "--single-worktree", "--max-count=1", "--stdin", "--not", "--all")
 	if err == nil && len(loose) > 0 {
 		return fmt.Errorf("no branch or tag holds its commit %[1]s; keep that with `git branch NAME %[1]s`", loose[:12])

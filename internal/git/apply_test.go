@@ -1,0 +1,128 @@
+package git
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func (c checkout) apply(patch string, opts ApplyOptions) Outcome {
+	c.Helper()
+	outcome, err := c.open().Apply(c.Context(), []byte(patch), opts)
+	if err != nil {
+		c.Fatal(err)
+	}
+	return outcome
+}
+
+func (c checkout) state() string { return c.sh(`git ls-files --stage; git status --short; git diff`) }
+
+func TestApplyReportsWhatHappenedToTheIndex(t *testing.T) {
+	for name, tc := range map[string]struct{ setup, check, want, status string }{
+		"as expected":       {`:`, Success, "success [a b] [] []", "M  a\nM  b\n"},
+		"only touched":      {`touch -t 200101010000 a`, Success, "success [a b] [] []", "M  a\nM  b\n"},
+		"nearby line":       {`edit a 8 near; save`, Failed, "success [a b] [] []", "M  a\nM  b\n"},
+		"same line":         {`edit a 10 same; save`, Failed, "partial [b] [] [a]", "UU a\nM  b\n"},
+		"unstaged edit":     {`edit a 1 mine`, Success, "error [] [a b] []", " M a\n"},
+		"deleted":           {`rm a; save`, Failed, "error [] [a b] []", ""},
+		"already committed": {`edit a 10 new; edit b 10 new; save`, Failed, "success [] [a b] []", ""},
+	} {
+		for reverse, diff := range map[bool]string{false: "git diff", true: "git diff -R"} {
+			t.Run(name+"/"+diff, func(t *testing.T) {
+				t.Parallel()
+				c := newCheckout(t)
+				patch := c.sh(`edit a 10 new; edit b 10 new; ` + diff + `; git checkout -q .`)
+				c.sh(tc.setup)
+				const files = `cksum .git/index *`
+				before := c.sh(files)
+				if got := c.apply(patch, ApplyOptions{Check: true, Reverse: reverse}); got.Status != tc.check || got.Applied != nil || c.sh(files) != before {
+					t.Errorf("preflight = %+v, want %s and no change", got, tc.check)
+				}
+				got := c.apply(patch, ApplyOptions{Reverse: reverse})
+				if fmt.Sprintf("%s %v %v %v", got.Status, got.Applied, got.Skipped, got.Conflicted) != tc.want || strings.Contains(got.Problem, "cleanly") {
+					t.Errorf("outcome = %+v, want %s", got, tc.want)
+				}
+				if status := c.sh("git status --short"); status != tc.status {
+					t.Errorf("status = %q, want %q", status, tc.status)
+				}
+			})
+		}
+	}
+}
+
+func TestEveryKindOfChangeAppliesAndReverts(t *testing.T) {
+	c := newCheckout(t)
+	start := c.state()
+	c.sh(`mv a 'moved a'; chmod +x b; printf '\0\1\377' >binary; ln -s b link; : >empty
+		for name in -dash 'q"uote' 'ta	b' 'new
+line' 日本; do echo "x$name" >"./$name"; done; git add -A`)
+	patch, end := c.sh(`git diff --cached --binary`), c.state()
+	want := []string{"-dash", "a", "b", "binary", "empty", "link", "moved a", "new\nline", `q"uote`, "ta\tb", "日本"}
+	for _, step := range []struct {
+		reverse bool
+		state   string
+	}{{true, start}, {false, end}} {
+		got := c.apply(patch, ApplyOptions{Reverse: step.reverse})
+		if got.Status != Success || !slices.Equal(got.Applied, want) || got.Skipped != nil || c.state() != step.state {
+			t.Fatalf("reverse %v: %+v\n%s", step.reverse, got, c.state())
+		}
+	}
+}
+
+func TestPatchAppliesHoweverItWasSaved(t *testing.T) {
+	crlf := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace
+	for form, save := range map[string]func(string) string{
+		"mail":             func(mail string) string { return mail },
+		"mail with CRLF":   crlf,
+		"every LF doubled": func(mail string) string { return strings.ReplaceAll(mail, "\n", "\r\n") },
+		"BOM":              func(mail string) string { return "\ufeffdiff " + strings.SplitN(mail, "\ndiff ", 2)[1] },
+		"no last newline":  func(mail string) string { return mail[:strings.LastIndex(mail, "\n-- \n")] },
+	} {
+		for files, end := range map[string]string{"LF": `\n`, "CRLF": `\r\n`} {
+			t.Run(form+"/"+files, func(t *testing.T) {
+				t.Parallel()
+				c := newCheckout(t)
+				write := func(a, b string) {
+					c.sh(fmt.Sprintf(`printf '%s' >a; printf '%s' >b; save`, strings.ReplaceAll(a, ",", end), strings.ReplaceAll(b, ",", end)))
+				}
+				write("1,2,3,-- note,old", "old,")
+				write("1,2,3,new", "new,")
+				mail := c.sh(`git format-patch -1 --stdout`)
+				write("near,2,3,new", "new,")
+				want := c.sh("cat a b")
+				write("near,2,3,-- note,old", "old,") // so that only a merge will do
+				if got := c.apply(save(mail), ApplyOptions{}); got.Status != Success || c.sh("cat a b") != want {
+					t.Errorf("%+v left %q, want %q", got, c.sh("cat a b"), want)
+				}
+			})
+		}
+	}
+}
+
+func TestUnusablePatchNamesTheCauseAndChangesNothing(t *testing.T) {
+	c := newCheckout(t)
+	patch, before := c.sh(`edit a 10 new; git diff; git checkout -q .`), c.state()
+	for text, cause := range map[string]string{
+		c.sh("git show --color"):                 "colour codes",
+		strings.ReplaceAll(patch, "\n", "  \n"):  "trailing",
+		strings.ReplaceAll(patch, " ", "\u00a0"): "no-break",
+		strings.ReplaceAll(patch, "\n", "\r"):    "CR alone",
+		"":                                       "not a unified diff",
+		"\xff\xfed\x00i\x00":                     "UTF-16",
+		patch[:len(patch)-8]:                     "corrupt patch",
+		"Content-Transfer-Encoding: quoted-printable\n\n" + patch: "quoted-printable",
+		"--- a/a\r\n+++ b/a\r\n@@ -1 +1 @@\r\n-x\r\n+y\r\n":       "CRLF",
+		"--- /dev/null\n+++ b/../outside\n@@ -0,0 +1 @@\n+x\n":    "invalid path",
+		"--- /dev/null\n+++ b/.git/outside\n@@ -0,0 +1 @@\n+x\n":  "invalid path",
+	} {
+		got, err := c.open().Apply(t.Context(), []byte(text), ApplyOptions{})
+		if got.Status != Failed || !strings.Contains(fmt.Sprint(got.Problem, err), cause) || c.state() != before {
+			t.Errorf("%q: %+v, %v; want %q", text, got, err, cause)
+		}
+	}
+	c.sh(`test ! -e ../outside; test ! -e .git/outside`)
+	if got := c.apply(patch, ApplyOptions{}); got.Status != Success {
+		t.Errorf("the whole patch: %+v", got)
+	}
+}

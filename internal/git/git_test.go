@@ -1,0 +1,102 @@
+package git
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+// A checkout is a real repository in which a and b hold the numbers 1 to 20.
+type checkout struct {
+	*testing.T
+	dir     string
+	environ []string
+}
+
+func newCheckout(t *testing.T) checkout {
+	c := checkout{t, t.TempDir(), []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test", "EMAIL=test@example.com",
+	}}
+	c.sh(`git init -q; seq 20 >a; seq 20 >b; save`)
+	return c
+}
+
+// sh runs a script with plain git. In it, `edit FILE LINE TEXT` replaces a line's number and `save` commits everything.
+func (c checkout) sh(script string) string {
+	c.Helper()
+	cmd := exec.Command("sh", "-ec", `edit() { sed "$2s/$2/$3/" "$1" >.edit; mv .edit "$1"; }; save() { git add -A; git commit -qm change; }; `+script)
+	cmd.Dir, cmd.Env, cmd.Stderr = c.dir, c.environ, c.Output()
+	out, err := cmd.Output()
+	if err != nil {
+		c.Fatalf("%s: %v", script, err)
+	}
+	return string(out)
+}
+
+func (c checkout) open(extra ...string) *Repo {
+	c.Helper()
+	repo, err := Open(c.Context(), c.dir, append(extra, c.environ...))
+	if err != nil {
+		c.Fatal(err)
+	}
+	return repo
+}
+
+func TestRepositoryCannotRunPrograms(t *testing.T) {
+	const merge = "apply --3way .git/patch"
+	for name, tc := range map[string]struct{ setup, command, prints string }{
+		"hook":           {`mkdir -p .git/hooks; cp $trap .git/hooks/post-index-change`, merge, ""},
+		"hooksPath":      {`cp $trap ~/post-index-change; git config core.hooksPath ~`, merge, ""},
+		"fsmonitor":      {`git config core.fsmonitor $trap`, "status", ""},
+		"clean":          {`git config filter.x=y.clean $trap; git config filter.x=y.required true; edit b 1 new`, "add b", ""},
+		"smudge":         {`git config filter.x=y.smudge $trap`, merge, ""},
+		"process":        {`git config filter.x=y.process $trap`, merge, ""},
+		"included":       {`git config -f ~/more filter.x=y.smudge $trap; git config include.path ~/more`, merge, ""},
+		"merge driver":   {`git config merge.x=y.driver $trap`, merge, ""},
+		"textconv":       {`git config diff.x=y.textconv $trap`, "diff HEAD~", "+near"},
+		"diff driver":    {`git config diff.x=y.command $trap`, "diff HEAD~", "+near"},
+		"external diff":  {`git config diff.external $trap`, "diff HEAD~", "+near"},
+		"user's filters": {`git config --global filter.x=y.smudge $trap`, merge, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			build := func() checkout {
+				c := newCheckout(t)
+				c.sh(`edit a 10 patched; git diff >.git/patch; git checkout -q .; edit a 8 near; save; mkdir -p .git/info
+					echo '* filter=x=y merge=x=y diff=x=y' >.git/info/attributes
+					trap=~/trap; printf '#!/bin/sh\ntouch ~/ran\n' >$trap; chmod +x $trap; ` + tc.setup)
+				return c
+			}
+			build().sh("git " + tc.command + " || true; test -e ~/ran")
+
+			c := build()
+			if out, err := c.open().Line(t.Context(), strings.Fields(tc.command)...); err != nil || !strings.Contains(out, tc.prints) {
+				t.Errorf("git %s printed %q: %v", tc.command, out, err)
+			}
+			c.sh("test ! -e ~/ran")
+			if tc.command == merge {
+				c.sh("grep -q patched a; grep -q near a")
+			}
+		})
+	}
+}
+
+func TestEnvironmentCannotRedirectGit(t *testing.T) {
+	c, other := newCheckout(t), newCheckout(t)
+	other.sh(`edit a 1 other; save`)
+	got, err := c.open("GIT_DIR="+other.dir+"/.git", "GIT_WORK_TREE="+other.dir).Commit(t.Context(), "HEAD")
+	if want := c.sh("git rev-parse HEAD"); err != nil || got+"\n" != want {
+		t.Errorf("HEAD = %s, %v; want %s", got, err, want)
+	}
+}
+
+func TestRevisionIsNeverAnOption(t *testing.T) {
+	repo := newCheckout(t).open()
+	for _, revision := range []string{"--all", "--git-dir", "mian", "HEAD:a", "^HEAD", ""} {
+		if id, err := repo.Commit(t.Context(), revision); err == nil {
+			t.Errorf("%q resolved to %q", revision, id)
+		}
+	}
+}
