@@ -58,6 +58,7 @@ func rootCommand() *cobra.Command {
 	}{
 		{"Set up:", setupCommands()},
 		{"Run:", slices.Concat(clientCommands(), lifecycleCommands())},
+		{"Git:", gitCommands()},
 		{"Manage:", manageCommands()},
 		{"Guard:", append(execCommands(), approvalCommand(), hookCommand())},
 	} {
