@@ -108,7 +108,7 @@ var (
 	encoded   = regexp.MustCompile(`(?im)^Content-Transfer-Encoding: *(quoted-printable|base64)`)
 	coloured  = regexp.MustCompile(`(?m)^\x1b\[[0-9;]*m`)
 	// respaced is a header with padding or a no-break space. The content has them too, and nobody can tell which are meant.
-	respaced = regexp.MustCompile(`(?m)^(index [0-9a-f]+\.\.[0-9a-f]+( \d+)?[ \t]+\r?$|(diff|diff --git|index|index \S+|---|\+\+\+|@@[-+,\d ]*)\x{a0}|diff --git \S+\x{a0}b/)`)
+	respaced = regexp.MustCompile(`(?m)^(index [0-9a-f]+\.\.[0-9a-f]+( \d+)?[ \t]+\r?$|(diff|index|new|old|deleted|rename|---|\+\+\+|@@)\x{a0})`)
 	// chatter is what git says of files that it may then leave untouched.
 	chatter = regexp.MustCompile(`\n?(Applied patch to '.*' cleanly\.|Falling back to direct application\.\.\.)`)
 	// notContent is the lines that end in LF even in a patch to CRLF files: headers, and a file's unfinished last line.

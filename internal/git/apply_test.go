@@ -104,6 +104,7 @@ func TestUnusablePatchNamesTheCauseAndChangesNothing(t *testing.T) {
 	c := newCheckout(t)
 	patch, before := c.sh(`edit a 10 new; git diff; git checkout -q .`), c.state()
 	for text, cause := range map[string]string{
+		strings.Replace(c.sh("git show"), "new file", "new\u00a0file", 1): "no-break",
 		c.sh("git show --color"):                 "colour codes",
 		strings.ReplaceAll(patch, "\n", "  \n"):  "trailing",
 		strings.ReplaceAll(patch, " ", "\u00a0"): "no-break",
