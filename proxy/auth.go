@@ -60,7 +60,7 @@ func (s *server) identify(r *http.Request, cfg *config.Snapshot) turn.Caller {
 		shown = r.Header.Get("X-Api-Key")
 	}
 	r.Header.Del("X-Opencodex-Api-Key")
-	caller := turn.Caller{Token: access.Token(r), Header: r.Header}
+	caller := turn.Caller{Token: access.Token(r), Header: r.Header, NoNativeExec: len(r.Header.Values(turn.NativeExecHeader)) > 0}
 	ours := access.TokenEqual(caller.Token, s.AdminToken)
 	for _, k := range Keys(cfg, s.Getenv) {
 		ours = access.TokenEqual(caller.Token, k.Key) || ours

@@ -118,6 +118,9 @@ func (g *Gate) Open(t Turn) *Session {
 	if t.Request.Side || t.Request.Compact {
 		t.Policy = t.Policy.Narrow(execpolicy.OffBecause("this request is a summary or a review"))
 	}
+	if t.Request.Caller.NoNativeExec {
+		t.Policy = t.Policy.Narrow(execpolicy.OffBecause("the client has switched it off for this request"))
+	}
 	s := &Session{gate: g, turn: t, jobs: map[*job]struct{}{}, shells: map[uint32]*process{}}
 	s.conversation = cmp.Or(t.Request.Thread, turn.NewID("turn"))
 	s.history = sync.OnceValue(func() []approval.Entry { return approval.Entries(t.Request.Messages) })
