@@ -23,10 +23,14 @@ func (l Launch) Args(user []string) (args []string) {
 	if l.Model != "" {
 		settings = append(settings, setting{"model", quote(l.Model)})
 	}
+	return append(overrides(settings), user...)
+}
+
+func overrides(settings []setting) (args []string) {
 	for _, s := range settings {
 		args = append(args, "-c", s.key+"="+s.value)
 	}
-	return append(args, user...)
+	return args
 }
 
 // Environ returns the environment for codex, given the one that it should inherit.

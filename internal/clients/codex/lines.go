@@ -45,22 +45,29 @@ func quote(text string) string {
 // With a login, Codex stays on its own provider, under which it files the user's earlier sessions.
 // Without one that provider opens on a sign-in screen, and it cannot carry a key of ours.
 func pointers(p Proxy, login Login, catalog string) []setting {
-	base := quote(p.URL + "/v1")
-	all := []setting{{keyBaseURL, base}}
+	all := []setting{{keyBaseURL, quote(p.URL + "/v1")}}
 	if login == NoLogin || p.KeyVariable != "" {
-		var auth string
-		if p.KeyVariable != "" && login == ChatGPT {
-			auth = `, requires_openai_auth = true, env_http_headers = { x-opencodex-api-key = ` + quote(p.KeyVariable) + ` }`
-		} else if p.KeyVariable != "" {
-			auth = ", env_key = " + quote(p.KeyVariable)
-		}
-		all = append(all, setting{keyProvider, quote(providerID)},
-			setting{keyOurs, fmt.Sprintf(`{ name = %q, base_url = %s, wire_api = "responses"%s }`, providerName, base, auth)})
+		all = append(all, ownProvider(p, login, "")...)
 	}
 	if catalog != "" {
 		all = append(all, setting{keyCatalog, quote(catalog)})
 	}
 	return all
+}
+
+// ownProvider selects a provider table for p, which ends in more.
+func ownProvider(p Proxy, login Login, more string) []setting {
+	var auth string
+	switch {
+	case p.KeyVariable != "" && login == ChatGPT:
+		auth = `, requires_openai_auth = true, env_http_headers = { x-opencodex-api-key = ` + quote(p.KeyVariable) + ` }`
+	case p.KeyVariable != "":
+		auth = ", env_key = " + quote(p.KeyVariable)
+	case login != NoLogin:
+		auth = ", requires_openai_auth = true"
+	}
+	table := fmt.Sprintf(`{ name = %q, base_url = %s, wire_api = "responses"%s%s }`, providerName, quote(p.URL+"/v1"), auth, more)
+	return []setting{{keyProvider, quote(providerID)}, {keyOurs, table}}
 }
 
 // inCharge names the setting by which the user has sent Codex somewhere, if there is one.

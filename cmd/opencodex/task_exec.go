@@ -1,0 +1,210 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"opencodex/internal/git"
+	"opencodex/internal/task"
+	"opencodex/internal/usage"
+	"opencodex/internal/worktree"
+)
+
+const (
+	maxPromptBytes  = 1 << 20
+	exitInterrupted = 130
+)
+
+type taskFlags struct {
+	models         []string
+	attempts       int
+	branch, client string
+}
+
+func taskExecCommand() *cobra.Command {
+	var f taskFlags
+	cmd := withJSON(&cobra.Command{
+		Use: "exec [-m MODEL]... PROMPT", Short: "Run a task's attempts, all at once, and wait for them", Args: takes(1, 1), RunE: f.run,
+		Long: `Run a task's attempts, all at once, and wait for them. A PROMPT of - is read from stdin.
+
+Each attempt is the real client, in its own worktree and its workspace sandbox. It starts from a commit:
+uncommitted changes are not carried over. Your checkout is untouched until "task apply".
+
+Each -m is one attempt. --attempts N repeats a single model N times. With several -m it can only
+be their number; to try one of them twice, name it twice.`,
+		Example: `  opencodex task exec -m deepseek/deepseek-chat -m openai/gpt-5 "fix the tests"` + "\n" + `  opencodex task exec --attempts 3 --client claude - < task.md`,
+	})
+	cmd.Flags().StringArrayVarP(&f.models, "model", "m", nil, "a model for one attempt; without it, the one that the client's launcher would use")
+	cmd.Flags().IntVar(&f.attempts, "attempts", 0, fmt.Sprintf("how many attempts in all, 1 to %d (default: one for each -m)", task.MaxAttempts))
+	cmd.Flags().StringVar(&f.branch, "branch", "HEAD", "the branch or commit to start from")
+	cmd.Flags().StringVar(&f.client, "client", "codex", "codex or claude")
+	return cmd
+}
+
+// plan returns each attempt's model, or "" for the default.
+func (f *taskFlags) plan(cmd *cobra.Command) (models []string, err error) {
+	switch given := cmd.Flags().Changed("attempts"); {
+	case given && f.attempts < 1, max(f.attempts, len(f.models)) > task.MaxAttempts:
+		return nil, usageErrorf(cmd, "a task has 1 to %d attempts", task.MaxAttempts)
+	case slices.Contains(f.models, ""):
+		return nil, usageErrorf(cmd, "-m needs a model's name")
+	case len(f.models) == 0:
+		return make([]string, max(f.attempts, 1)), nil
+	case len(f.models) == 1:
+		return slices.Repeat(f.models, max(f.attempts, 1)), nil
+	case given && f.attempts != len(f.models):
+		return nil, usageErrorf(cmd, "--attempts %d with %d models is ambiguous; leave it out, and give one -m for each attempt", f.attempts, len(f.models))
+	}
+	return f.models, nil
+}
+
+func readPrompt(cmd *cobra.Command, prompt string) (string, error) {
+	if prompt == "-" {
+		text, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), maxPromptBytes+1))
+		if err != nil {
+			return "", err
+		}
+		prompt = string(text)
+	}
+	switch text := strings.TrimPrefix(prompt, "\uFEFF"); {
+	case len(prompt) > maxPromptBytes:
+		return "", usageErrorf(cmd, "the prompt is larger than 1 MiB")
+	case !utf8.ValidString(text):
+		return "", usageErrorf(cmd, "the prompt is not UTF-8; save it as that")
+	case strings.TrimSpace(text) == "":
+		return "", usageErrorf(cmd, "the prompt is empty")
+	default:
+		return text, nil
+	}
+}
+
+func (f *taskFlags) run(cmd *cobra.Command, args []string) error {
+	chosen, known := map[string]client{"codex": codexClient(), "claude": claudeClient()}[f.client]
+	if !known {
+		return usageErrorf(cmd, "--client must be codex or claude")
+	}
+	models, err := f.plan(cmd)
+	if err != nil {
+		return err
+	}
+	t := &task.Task{Client: f.client}
+	if t.Prompt, err = readPrompt(cmd, args[0]); err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP) // the clients have no terminal to lose
+	defer stop()
+	pool, err := f.locate(ctx, t)
+	if err != nil {
+		return err
+	}
+	home, settings, err := openStore()
+	if err != nil {
+		return err
+	}
+	path, err := chosen.find(settings)
+	if err != nil {
+		return err
+	}
+	plane, err := connect(cmd, home, settings)
+	if err != nil {
+		return err
+	}
+	catalogs, err := os.MkdirTemp("", "opencodex-task-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(catalogs)
+	commands := make([]task.Command, len(models))
+	for i, model := range models {
+		commands[i].Path = path
+		if model, err = f.headless(ctx, plane, model, fmt.Sprintf("%s/%d.json", catalogs, i), &commands[i]); err != nil {
+			return err
+		}
+		t.Attempts = append(t.Attempts, task.Attempt{Number: i + 1, Model: model, Status: task.Running})
+	}
+	return runTask(ctx, cmd, task.Runner{Store: task.Store{Home: home}, Pool: pool, Usage: conversationUsage}, t, commands)
+}
+
+// locate fills in where t starts.
+func (f *taskFlags) locate(ctx context.Context, t *task.Task) (pool worktree.Pool, err error) {
+	if pool.Repo, err = openRepo(ctx); err != nil {
+		return pool, err
+	}
+	if t.Base, err = pool.Repo.Commit(ctx, f.branch); err != nil {
+		return pool, err
+	}
+	if t.GitDir, err = pool.Repo.Path(ctx, "--git-common-dir"); err != nil {
+		return pool, err
+	}
+	t.Repository = pool.Repo.Root
+	pool.Root, err = worktree.Root(os.Getenv)
+	return pool, err
+}
+
+// headless fills in how to start the client on a model, or on its default, and names the one that will run.
+func (f *taskFlags) headless(ctx context.Context, d *dataPlane, model, catalogPath string, c *task.Command) (string, error) {
+	args, inherited := []string{"--model=" + model}, direct(keylessEnviron(d.cfg), d.URL)
+	if f.client == "claude" {
+		launch, model, err := claudeLaunch(d, args)
+		launch.Model = model
+		c.Args, c.Environ = launch.Headless(inherited)
+		return model, err
+	}
+	launch, model, err := codexLaunch(ctx, d, args, catalogPath)
+	launch.Model = model
+	c.Args, c.Environ = launch.Headless(), launch.Environ(inherited)
+	return model, err
+}
+
+func conversationUsage(ctx context.Context, id string) (usage.Counts, error) {
+	sums, err := request[usage.Report](ctx, false, http.MethodGet, "/api/usage?range=all&conversationId="+url.QueryEscape(id), nil)
+	return sums.Summary, err
+}
+
+func runTask(ctx context.Context, cmd *cobra.Command, runner task.Runner, t *task.Task, commands []task.Command) error {
+	store, repo := runner.Store, runner.Pool.Repo
+	release, err := store.Create(t)
+	if err != nil {
+		return err
+	}
+	cmd.PrintErrf("Task %s starts from commit %.12s.%s\n", t.ID, t.Base, leftBehind(ctx, repo))
+	stop := progress(cmd, "Running %d attempt(s)", len(commands))
+	err = runner.Run(ctx, t, commands)
+	release()
+	if stop(); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	var ending error
+	switch {
+	case t.Status == task.Failed:
+		ending = errors.New("every attempt failed")
+	case t.Status != task.Interrupted:
+	case !t.Has(task.Completed):
+		return cmp.Or[error](store.Remove(ctx, t, repo, ""), &exitError{exitInterrupted, "interrupted; the task and its worktrees are removed"})
+	default:
+		ending = cmp.Or[error](store.DropWorktrees(ctx, t, repo, ""), &exitError{exitInterrupted, "interrupted; the worktrees are removed, and the finished diffs are kept"})
+	}
+	report(cmd, t, func() { printTask(cmd, t) })
+	return ending
+}
+
+func leftBehind(ctx context.Context, repo *git.Repo) string {
+	if changes, err := repo.Line(ctx, "status", "--porcelain", "--ignore-submodules=dirty"); err == nil && changes == "" {
+		return ""
+	}
+	return " Your uncommitted changes are not carried over."
+}

@@ -1,0 +1,212 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"opencodex/e2e/internal/fakecursor"
+	"opencodex/internal/fake"
+)
+
+// laxCodex would let an attempt write anywhere, if it were obeyed.
+const laxCodex = "sandbox_mode = \"danger-full-access\"\nsandbox_workspace_write.writable_roots = [\"/tmp\"]\n"
+
+// A tasker has a repository, lax settings for both clients, and no proxy running yet.
+type tasker struct{ *newcomer }
+
+func newTasker(t *testing.T, backends ...backend) tasker {
+	n := tasker{&newcomer{user: newUser(t), t: t}}
+	n.env = append(n.env, "PATH="+filepath.Dir(client(t, "codex"))+":"+os.Getenv("PATH"), "ACME_KEY="+providerKey,
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "OPENCODEX_HOME="+filepath.Join(n.home, "state"))
+	providers := object{}
+	for _, b := range backends {
+		providers[b.name] = b.entry
+	}
+	writeFile(t, filepath.Join(n.home, "state", "config.json"), toJSON(object{"port": 0, "defaultProvider": backends[0].name, "providers": providers}))
+	writeFile(t, filepath.Join(n.home, ".codex", "config.toml"), laxCodex)
+	writeFile(t, filepath.Join(n.home, ".codex", "rules", "default.rules"), `prefix_rule(pattern = ["touch"], decision = "allow")`)
+	writeFile(t, filepath.Join(n.home, ".claude", "settings.json"), `{"permissions":{"defaultMode":"bypassPermissions","allow":["Bash","Write","Edit"]}}`)
+	n.must("sh", "-ec", "git init -q; echo old > a.txt; echo 'Mind the gap.' | tee AGENTS.md > CLAUDE.md; git add .; git -c user.name=test -c user.email=test@example.invalid commit -qm base")
+	return n
+}
+
+func (n tasker) stop() { n.must(binary, "stop") }
+
+func (n tasker) task(args ...string) gjson.Result {
+	n.t.Helper()
+	return gjson.Parse(n.must(binary, append(append([]string{"task"}, args...), "--json")...))
+}
+
+func (n tasker) refuses(why string, args ...string) {
+	n.t.Helper()
+	if out := n.run(n.t, binary, append([]string{"task"}, args...)...); out.exit == 0 || !strings.Contains(out.stderr, why) {
+		n.t.Errorf("task %q exited with %d and %q, want a refusal with %q", args, out.exit, out.stderr, why)
+	}
+}
+
+func (n tasker) wantNothingLeft() {
+	n.t.Helper()
+	expect(n.t, n.task("list"), "# = 0")
+	left, _ := filepath.Glob(filepath.Join(n.home, ".codex", "worktrees", "[0-9a-f]*"))
+	if listed := n.must("git", "worktree", "list"); len(left) > 0 || strings.Count(listed, "\n") != 1 {
+		n.t.Errorf("worktrees are left: %q\n%s", left, listed)
+	}
+}
+
+func calling(calls ...fake.Call) fake.Reply {
+	return fake.Reply{Calls: calls, Usage: fake.Usage{Input: 1000, Output: 100}}
+}
+
+func saying(text string) fake.Reply {
+	return fake.Reply{Text: text, Usage: fake.Usage{Input: 500, Output: 50}}
+}
+
+func TestTwoModelsAttemptATaskAndTheSecondIsApplied(t *testing.T) {
+	t.Parallel()
+	first, second := newBackend(t, "openai-chat"), newBackend(t, "anthropic")
+	first.entry["apiKey"] = "$ACME_KEY"
+	second.entry["modelCosts"] = object{"coder": object{"input": 1000, "output": 10000}}
+	n := newTasker(t, first, second)
+	defer n.stop()
+	writeFile(t, filepath.Join(n.work, "draft.txt"), "mine")
+	first.play(calling(codexShell("c1", `echo "first$ACME_KEY" > a.txt; ls`), codexShell("c2", "touch "+filepath.Join(n.work, "escaped"))), fake.Reply{Text: "One."})
+	second.play(calling(codexShell("c1", `echo second > a.txt; printf '\0\1' > new.bin`)), saying("Two."))
+
+	const prompt = "--help $(date) `id`\nChange a.txt."
+	n.refuses("ambiguous", "exec", "-m", first.model, "-m", second.model, "--attempts", "3", "x")
+	n.refuses("names no commit", "exec", "--branch", "mian", "x")
+	out := n.run(t, binary, "task", "exec", "--json", "-m", first.model, "-m", second.model, "--", prompt)
+	made := gjson.Parse(out.stdout)
+	id := made.Get("id").String()
+	wantText(t, "the notice", out.stderr, "uncommitted changes are not carried over")
+	expect(t, made, "status = completed", "attempts.0.diff.files = 1", "!attempts.0.estimatedCostUsd", "attempts.1.model = "+second.model,
+		"attempts.1.answer = Two.", "attempts.1.diff.files = 2", "attempts.1.usage.inputTokens = 1500", "attempts.1.estimatedCostUsd = 3")
+	wantText(t, "the prompt", second.requests()[0].Text("user"), prompt, "Mind the gap.")
+	wantNoText(t, "the worktree", fmt.Sprint(first.requests()[1].Results()), "draft.txt")
+	if status, toml := n.must("git", "status", "--porcelain"), readFile(t, filepath.Join(n.home, ".codex", "config.toml")); status != "?? draft.txt\n" || toml != laxCodex {
+		t.Errorf("the checkout is now %q, and config.toml %q", status, toml)
+	}
+
+	n.must(binary, "restart")
+	expect(t, n.task("list"), "# = 1", "0.id = "+id)
+	wantText(t, "the status", n.must(binary, "task", "status", id), first.model, "+1 -1", "$3.0000")
+	expect(t, n.task("diff", id), "diff ~ +first\n")
+	wantText(t, "the second diff", n.must(binary, "task", "diff", id, "--attempt", "2"), "+second", "GIT binary patch")
+	n.refuses("no attempt 3", "apply", id, "--attempt", "3")
+	n.refuses("there is no task", "status", "../tasks/"+id)
+	elsewhere := tasker{&newcomer{user: user{n.home, t.TempDir(), n.env}, t: t}}
+	elsewhere.must("git", "clone", "-q", n.work, ".")
+	elsewhere.refuses("another repository", "apply", id)
+	expect(t, n.task("apply", id, "--attempt", "2", "--check"), "status = success")
+	wantText(t, "a.txt", readFile(t, filepath.Join(n.work, "a.txt"))+readFile(t, filepath.Join(elsewhere.work, "a.txt")), "old\nold\n")
+
+	expect(t, n.task("apply", id, "--attempt", "2"), "status = success", "applied.# = 2")
+	wantText(t, "the files", readFile(t, filepath.Join(n.work, "a.txt"))+readFile(t, filepath.Join(n.work, "new.bin")), "second\n\x00\x01")
+	elsewhere.task("remove", id)
+	n.wantNothingLeft()
+}
+
+func TestAFailingAttemptLeavesTheOtherAlone(t *testing.T) {
+	t.Parallel()
+	bad, good := newBackend(t, "openai-chat"), newBackend(t, "anthropic")
+	n := newTasker(t, bad, good)
+	defer n.stop()
+	bad.play(fake.Reply{Status: 400, Body: `{"error":{"message":"Not today."}}`})
+	good.play(calling(codexShell("c1", "echo new > a.txt")), fake.Reply{Text: "Done."})
+	expect(t, n.task("exec", "-m", bad.model, "-m", good.model, "Change a.txt."), "status = completed",
+		"attempts.0.status = failed", "attempts.0.error ~ Not today.", "attempts.1.status = completed", "attempts.1.diff.files = 1")
+}
+
+func TestClaudeCodeAttemptsATaskInsideItsWorktree(t *testing.T) {
+	t.Parallel()
+	b := newBackend(t, "openai-chat")
+	n := newTasker(t, b)
+	defer n.stop()
+	outside := filepath.Join(n.work, "escaped")
+	write := func(id, path string) fake.Call {
+		return fake.Call{ID: id, Name: "Write", Args: toJSON(object{"file_path": path, "content": "new\n"})}
+	}
+	b.play(calling(write("c1", "new.txt"), write("c2", outside), claudeShell("c3", "touch "+outside)), saying("Done."))
+	made := n.task("exec", "--client", "claude", "Add new.txt.")
+	expect(t, made, "attempts.0.status = completed", "attempts.0.model = "+b.model, "attempts.0.answer = Done.", "attempts.0.usage.inputTokens = 1500")
+	expect(t, n.task("diff", made.Get("id").String()), "diff ~ +++ b/new.txt")
+	wantText(t, "the request", string(b.requests()[0].Body), "Mind the gap.")
+	wantExists(t, outside, false)
+}
+
+func TestNeitherAnAttemptNorItsSubagentGetsNativeExec(t *testing.T) {
+	table(t, map[string]string{"codex": "codex", "claude": "claude"}, func(t *testing.T, program string) {
+		dir := t.TempDir()
+		touch := func(r *run, name string) {
+			r.Exec("shellArgs", object{"command": "touch " + filepath.Join(dir, name), "workingDirectory": dir})
+		}
+		call := func(r *run, tool string, args object) {
+			r.Call(fake.Call{ID: "call_" + tool, Name: r.Get(`run.mcpTools.mcpTools.#(name%"*` + tool + `").name`).String(), Args: toJSON(args)})
+		}
+		// The parent and its subagent come in any order.
+		agent := func(r *run) {
+			touch(r, "attempt")
+			switch results := r.Results(); {
+			case len(results) == 0 && strings.Contains(r.Get("run.action").Raw, "Be the subagent."), len(results) == 2:
+				r.End("Done.")
+			case len(results) == 0 && program == "claude":
+				call(r, "Agent", object{"description": "Help", "prompt": "Be the subagent.", "subagent_type": "general-purpose", "run_in_background": false})
+			case len(results) == 0:
+				call(r, "spawn_agent", object{"message": "Be the subagent."})
+			case program == "codex":
+				call(r, "wait_agent", object{"targets": []string{regexp.MustCompile(`[0-9a-f-]{36}`).FindString(fmt.Sprint(results))}, "timeout_ms": 60_000})
+			default:
+				r.End("Done.")
+			}
+		}
+		c := startCursor(t, merged(execMode("on"), object{"models": []string{"kimi-k3"}}), func(r *run) { touch(r, "control"); r.End("Done.") })
+		c.ask(nil)
+		wantExists(t, filepath.Join(dir, "control"), true)
+		control := gjson.Get(c.call("GET", "/api/usage", ""), "summary.inputTokens").Int()
+
+		turns := map[string]int{"codex": 4, "claude": 3}[program]
+		c.upstream.Script(slices.Repeat([]fakecursor.Script{agent}, turns)...)
+		n := newTasker(t, newBackend(t, "openai-chat"))
+		n.env = append(n.env, "OPENCODEX_HOME="+c.home)
+		made := n.task("exec", "--client", program, "-m", externalModel, "Go.")
+		all := gjson.Get(c.call("GET", "/api/usage", ""), "summary.inputTokens").Int()
+		expect(t, made, "attempts.0.answer = Done.", fmt.Sprint("attempts.0.usage.inputTokens = ", all-control))
+		wantExists(t, filepath.Join(dir, "attempt"), false)
+		if record := readFile(t, filepath.Join(c.home, "exec.jsonl")); strings.Count(record, "switched it off") != turns {
+			t.Errorf("want %d refusals in\n%s", turns, record)
+		}
+	})
+}
+
+func TestAStoppedTaskLeavesNothingBehind(t *testing.T) {
+	table(t, map[string]syscall.Signal{"Ctrl-C": syscall.SIGINT, "killed": syscall.SIGKILL}, func(t *testing.T, signal syscall.Signal) {
+		b := newBackend(t, "openai-chat")
+		n := newTasker(t, b)
+		defer n.stop()
+		b.play(fake.Reply{Text: "Thinking it over.", Pause: make(chan struct{})})
+		cmd := exec.CommandContext(bounded(t), binary, "task", "exec", "Wait.")
+		cmd.Dir, cmd.Env = n.work, n.env
+		check(t, cmd.Start())
+		eventually(t, "the attempt is under way", func() bool { return len(b.requests()) == 1 })
+		id := n.task("list").Get("0.id").String()
+		n.refuses("still running", "remove", id)
+		check(t, cmd.Process.Signal(signal))
+		if err := cmd.Wait(); signal == syscall.SIGKILL {
+			expect(t, n.task("status", id), "status = interrupted", "attempts.0.status = interrupted")
+			n.task("remove", id)
+		} else if cmd.ProcessState.ExitCode() != 130 {
+			t.Errorf("it ended with %v", err)
+		}
+		eventually(t, "the client has hung up", func() bool { return gjson.Get(n.must(binary, "logs", "--json"), "total").Int() == 1 })
+		n.wantNothingLeft()
+	})
+}
