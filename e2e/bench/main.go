@@ -71,8 +71,8 @@ func run(ctx context.Context, o options, args []string, out io.Writer) error {
 		}
 	}
 	switch {
-	case len(args) == 1 && (args[0] == "mock" || args[0] == "mock-cursor"):
-		serveMock(ctx, selected[0], args[0] == "mock-cursor")
+	case len(args) == 1 && args[0] == "mock":
+		serveMock(ctx, selected[0])
 		return nil
 	case len(args) == 2 && args[0] == "confined":
 		o.floor = args[1]

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -77,11 +76,10 @@ func (r *rig) launch(ctx context.Context, s *subject, w workload) (err error) {
 		return err
 	}
 	s.call.url = s.URL + w.client.path
-	for {
-		if _, err := s.call.repeat(ctx, 1); !errors.Is(err, syscall.ECONNREFUSED) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+		if _, err := s.call.repeat(ctx, 1); err == nil || !s.foreign || ctx.Err() != nil || time.Now().After(deadline) {
 			return err
 		}
-		time.Sleep(5 * time.Millisecond) // only the original is named before it listens
 	}
 }
 
@@ -94,7 +92,7 @@ func (r *rig) restart(ctx context.Context, s *subject, w workload) (figures, err
 	took := time.Since(began)
 	time.Sleep(200 * time.Millisecond)
 	rss, err := overTree(s.Process.Pid, mebibytes("VmRSS"))
-	return figures{startTime: millis(took), idleRSS: rss}, errors.Join(err, s.Stop())
+	return figures{startTime: millis(took), idleRSS: rss}, errors.Join(err, s.stop())
 }
 
 // load sends one round of requests through s.

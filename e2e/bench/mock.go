@@ -7,30 +7,28 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync"
 	"time"
-
-	"connectrpc.com/connect"
-
-	"opencodex/e2e/internal/fakecursor"
 )
 
 // translatedBase is the mock's path for opencodex. The floor's requests arrive untranslated, outside it.
 const translatedBase = "/translated"
 
-// serveMock plays w's provider until ctx ends: Cursor if asked, else the HTTP wire.
-func serveMock(ctx context.Context, w workload, asCursor bool) {
-	if asCursor {
-		server := cursorMock(w)
-		defer server.Close()
-		fmt.Println(server.URL)
-	} else {
-		server := httptest.NewServer(mock(w))
-		defer server.Close()
-		fmt.Println(server.URL)
+// serveMock plays w's provider until ctx ends.
+func serveMock(ctx context.Context, w workload) {
+	mux := http.NewServeMux()
+	mux.Handle("/", mock(w))
+	if w.provider.adapter == cursor().adapter {
+		mux.Handle(cursorPath, cursorMock(w))
 	}
+	server := httptest.NewUnstartedServer(mux)
+	server.Config.Protocols = new(http.Protocols)
+	server.Config.Protocols.SetHTTP1(true)
+	server.Config.Protocols.SetUnencryptedHTTP2(true)
+	server.Start()
+	defer server.Close()
+	fmt.Println(server.URL)
 	<-ctx.Done()
 }
 
@@ -68,22 +66,6 @@ func mock(w workload) http.Handler {
 			}
 		}
 	})
-}
-
-func cursorMock(w workload) *fakecursor.Server {
-	server, answer := fakecursor.Start(func(fault error) { fmt.Fprintln(os.Stderr, fault) }), w.answer()
-	var script fakecursor.Script
-	script = func(r *fakecursor.Run) {
-		server.Script(script) // for this client's next request
-		if err := w.arrived(r.Body); err != nil {
-			r.Fail(connect.CodeInvalidArgument, err.Error(), "")
-		}
-		r.End(answer...)
-	}
-	for range w.clients {
-		server.Script(script)
-	}
-	return server
 }
 
 // arrived requires body to hold the end of every text of the request.

@@ -9,7 +9,7 @@ import (
 
 // originalCommand starts the original's CLI, on a port that is free because the network is ours alone.
 func originalCommand(cli string) []string {
-	return []string{"sh", "-c", `echo http://127.0.0.1:10100; exec "$0" start --port 10100`, cli}
+	return []string{"sh", "-c", `echo http://127.0.0.1:10100 && exec "$0" start --port 10100`, cli}
 }
 
 // runConfined runs the whole benchmark again where the original can reach only

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"opencodex/e2e/internal/child"
-	"opencodex/e2e/internal/fakecursor"
 )
 
 // The proxies, in the order of every list of them.
@@ -25,14 +24,25 @@ type subject struct {
 	name, home string
 	command    []string
 	call       call
+	foreign    bool // the original: it listens some time after its URL is printed, and may exit with 1 when stopped
 	*child.Server
+}
+
+func (s *subject) stop() error {
+	if s.Server == nil {
+		return nil
+	}
+	if err := s.Stop(); !s.foreign {
+		return err
+	}
+	return nil
 }
 
 // A rig is one workload's processes and their scratch folder.
 type rig struct {
 	dir      string
 	log      *os.File
-	running  []*child.Server
+	mock     *child.Server
 	subjects []*subject
 }
 
@@ -48,34 +58,27 @@ func (r *rig) open(o options, w workload) error {
 	if r.log, err = os.Create(filepath.Join(r.dir, "log")); err != nil {
 		return err
 	}
-	serve := func(role string) (*child.Server, error) {
-		return r.start(r.dir, self, "-workload", w.name, "-clients", strconv.Itoa(w.clients), "-tiny="+strconv.FormatBool(o.tiny), role)
-	}
-	mock, err := serve("mock")
+	r.mock, err = r.start(r.dir, self, "-workload", w.name, "-tiny="+strconv.FormatBool(o.tiny), "mock")
 	if err != nil {
 		return err
 	}
-	baseURL := mock.URL + translatedBase
+	baseURL := r.mock.URL + translatedBase
 	if w.provider.adapter == cursor().adapter {
-		server, err := serve("mock-cursor")
-		if err != nil {
-			return err
-		}
-		baseURL = server.URL
+		baseURL = r.mock.URL
 	}
 	config := encode(object{"defaultProvider": "mock", "websockets": w.websocket, "providers": object{"mock": object{
-		"adapter": w.provider.adapter, "baseUrl": baseURL, "apiKey": fakecursor.Token, // the other mocks take any key
+		"adapter": w.provider.adapter, "baseUrl": baseURL, "apiKey": "made-up-key",
 		"allowPrivateNetwork": true, "liveModels": false, "models": []string{"coder"},
 	}}})
 
 	carried := call{body: w.request(), want: strings.Join(w.answer(), ""), read: w.provider.read}
 	translated := call{body: carried.body, want: carried.want, read: w.client.read, websocket: w.websocket}
 	r.subjects = []*subject{
-		{name: "the floor", command: []string{o.floor, mock.URL}, call: carried},
+		{name: "the floor", command: []string{o.floor, r.mock.URL}, call: carried},
 		{name: "opencodex", command: []string{o.binary, "start", "--port", "0"}, call: translated},
 	}
 	if o.original != "" && w.targets != nil {
-		r.subjects = append(r.subjects, &subject{name: "the original", command: originalCommand(o.original), call: translated})
+		r.subjects = append(r.subjects, &subject{name: "the original", command: originalCommand(o.original), call: translated, foreign: true})
 	}
 	for i, s := range r.subjects {
 		s.home = filepath.Join(r.dir, strconv.Itoa(i))
@@ -89,11 +92,7 @@ func (r *rig) open(o options, w workload) error {
 func (r *rig) start(home string, command ...string) (*child.Server, error) {
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir, cmd.Env = home, []string{"HOME=" + home, "OPENCODEX_HOME=" + home, "PATH=" + os.Getenv("PATH")}
-	server, err := child.Start(cmd, r.log)
-	if err == nil {
-		r.running = append(r.running, server)
-	}
-	return server, err
+	return child.Start(cmd, r.log)
 }
 
 // blame names the subject that err came through.
@@ -103,8 +102,11 @@ func (r *rig) blame(s *subject, err error) error {
 }
 
 func (r *rig) close() (err error) {
-	for i := range r.running {
-		err = errors.Join(err, r.running[len(r.running)-1-i].Stop())
+	for _, s := range r.subjects {
+		err = errors.Join(err, s.stop())
+	}
+	if r.mock != nil {
+		err = errors.Join(err, r.mock.Stop())
 	}
 	return errors.Join(err, r.log.Close(), os.RemoveAll(r.dir))
 }

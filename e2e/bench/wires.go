@@ -60,7 +60,7 @@ func chatWire(opening, delta, path, finish string) wire {
 	}}
 }
 
-// cursor is played by fakecursor. The floor cannot hold that dialogue, so it carries a chat stream.
+// cursor is played by cursorMock. The floor cannot hold that dialogue, so it carries a chat stream.
 func cursor() wire {
 	w := chat()
 	w.adapter = "cursor"

@@ -42,11 +42,10 @@ func tiny() size {
 
 func workloads() []workload {
 	turn := size{instructionBytes: 24_000, tools: 20, items: 60, itemBytes: 2_320, deltas: 500, clients: 8, requests: 96}
-	big := size{instructionBytes: 24_000, tools: 20, items: 740, itemBytes: 2_320, deltas: 5_000, clients: 8, requests: 16}
+	big := size{instructionBytes: 24_000, tools: 20, items: 768, itemBytes: 2_320, deltas: 5_000, clients: 8, requests: 16}
 	paced := size{instructionBytes: 6_000, tools: 5, items: 4, itemBytes: 2_000, deltas: 100, clients: 200, requests: 200}
-	pacedTurn, fewTurns, call, call100k, call1m := turn, turn, turn, tiny(), tiny()
+	pacedTurn, call, call100k, call1m := turn, turn, tiny(), tiny()
 	pacedTurn.deltas, pacedTurn.clients, pacedTurn.requests = paced.deltas, paced.clients, paced.requests
-	fewTurns.requests = 16 // the strict Cursor server is slow
 	call.callBytes = 3_000
 	call100k.callBytes, call100k.deltas, call100k.clients, call100k.requests = 100_000, 500, 8, 48
 	call1m.callBytes, call1m.deltas, call1m.clients, call1m.requests = 1_000_000, 5_000, 8, 8
@@ -62,7 +61,7 @@ func workloads() []workload {
 		{name: "paced-200k", client: responses(), provider: chat(), size: pacedTurn, pace: pace},
 		{name: "anthropic", client: responses(), provider: anthropic(), size: turn, base: "turn", toBase: 2},
 		{name: "google", client: responses(), provider: google(), size: turn, base: "turn", toBase: 2},
-		{name: "cursor", client: responses(), provider: cursor(), size: fewTurns, base: "turn", toBase: 2},
+		{name: "cursor", client: responses(), provider: cursor(), size: turn, base: "turn", toBase: 2},
 		{name: "same-responses", client: responses(), provider: openAIResponses(), size: turn, base: "turn", toBase: 2},
 		{name: "same-messages", client: messages(), provider: anthropic(), size: turn, base: "turn", toBase: 2},
 		{name: "websocket", client: responses(), provider: chat(), size: turn, websocket: true, base: "turn", toBase: 2},
