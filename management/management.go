@@ -1,4 +1,4 @@
-// Package management serves the admin API under /api/.
+// Package management serves the admin API under /api/, and the dashboard that uses it.
 //
 // Whoever can call it decides where prompts and keys are sent, so every request
 // passes the Host and Origin rules and then needs the admin token, on loopback
@@ -45,7 +45,8 @@ type Options struct {
 
 type server struct {
 	Options
-	routes *mux.Router
+	routes          *mux.Router
+	codes, sessions passes
 }
 
 // New returns the handler for everything under /api/.
@@ -82,6 +83,9 @@ func New(opts Options) http.Handler {
 	route(http.MethodGet, "/api/approval/models", s.listReviewers)
 	route(http.MethodPost, "/api/approval/review", s.review)
 	route(http.MethodGet, "/api/approval/logs", s.records(approval.RecordFile))
+	route(http.MethodPost, codePath, issuing(&s.codes, codeLife))
+	route(http.MethodPost, sessionPath, issuing(&s.sessions, sessionLife))
+	route(http.MethodGet, eventsPath, s.events)
 	s.routeUsage(route)
 	s.routes.NotFoundHandler = http.HandlerFunc(notFound)
 	s.routes.MethodNotAllowedHandler = handler(func(_ http.ResponseWriter, r *http.Request) error {
@@ -102,7 +106,7 @@ func (s *server) admit(w http.ResponseWriter, r *http.Request) error {
 	if access.CORS(w, r) {
 		return nil
 	}
-	if err := s.Token.check(r); err != nil {
+	if err := s.authenticate(r); err != nil {
 		return err
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)

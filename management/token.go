@@ -90,11 +90,11 @@ func NewToken() Token {
 	return Token{tokenPrefix + base64.RawURLEncoding.EncodeToString(random[:])}
 }
 
-func (t Token) check(r *http.Request) error {
+func (t Token) check(presented string) error {
 	switch {
 	case t.secret == "":
 		return errorf(http.StatusServiceUnavailable, "there is no usable admin token; delete %s from the opencodex folder or set %s, then restart", TokenFile, tokenVariable)
-	case !access.TokenEqual(access.Token(r), t.secret):
+	case !access.TokenEqual(presented, t.secret):
 		return errorf(http.StatusUnauthorized, "opencodex admin token required")
 	}
 	return nil

@@ -15,7 +15,7 @@ import (
 
 func manageCommands() []*cobra.Command {
 	return slices.Concat(
-		[]*cobra.Command{providerCommand(), modelsCommand(), comboCommand()},
+		[]*cobra.Command{guiCommand(), providerCommand(), modelsCommand(), comboCommand()},
 		usageCommands(),
 		[]*cobra.Command{debugCommand(), configCommand()},
 	)

@@ -47,6 +47,8 @@ func (a *App) assemble() {
 		Store: a.Store, Ring: ring, Token: a.token, LoopbackBind: a.loopback, Catalog: a.Catalog, Discover: wires.discover, Stop: a.stop,
 		Ledger: a.Ledger, Reviewer: a.Reviewer,
 	}))
+	routes.Handle("GET /{$}", management.Dashboard())
+	routes.Handle("GET /dashboard/{file}", management.Dashboard())
 	routes.Handle("/", proxy.New(proxy.Options{
 		Config: a.Store.Snapshot, Relay: reviewed{a}, Catalog: a.Catalog, LoopbackBind: a.loopback, Getenv: a.opts.Getenv, AdminToken: a.token.Secret(),
 		Rejected: func(d turn.Dialect, err *turn.Error) { ended(&relay.Record{Dialect: d, Started: time.Now(), Err: err}) },

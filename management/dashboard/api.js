@@ -1,0 +1,63 @@
+// The way to the management API. The session is kept for this tab and this port alone, which a cookie would not be.
+
+/** @import { Topic } from "./types.js" */
+
+const SESSION = "opencodex-session";
+
+export const signedIn = () => sessionStorage.getItem(SESSION) !== null;
+
+/**
+ * Calls the API. A refusal is thrown as an Error with the proxy's own words.
+ * @template [T=unknown]
+ * @param {string} method
+ * @param {string} path below /api/
+ * @param {object} [body]
+ * @param {string} [credential] in place of the session
+ * @returns {Promise<T>}
+ */
+export async function api(method, path, body, credential) {
+  const response = await fetch("/api/" + path, {
+    method,
+    headers: { Authorization: "Bearer " + (credential ?? sessionStorage.getItem(SESSION) ?? "") },
+    body: body ? JSON.stringify(body) : null,
+  }).catch(() => {
+    throw new Error("The proxy does not answer. Is it running?");
+  });
+  if (response.status === 401 && credential === undefined) {
+    sessionStorage.removeItem(SESSION);
+    dispatchEvent(new HashChangeEvent("hashchange"));
+  }
+  /** @type {T & {error?: unknown}} */
+  const answer = await response.json();
+  if (!response.ok) {
+    throw new Error(typeof answer.error === "string" ? answer.error : response.statusText);
+  }
+  return answer;
+}
+
+/** @param {Record<string, string>} values */
+export const query = (values) => "?" + new URLSearchParams(values).toString();
+
+/**
+ * Trades a one-time code or the admin token for a session.
+ * @param {string} credential
+ */
+export async function signIn(credential) {
+  /** @type {{token: string}} */
+  const session = await api("POST", "session", {}, credential);
+  sessionStorage.setItem(SESSION, session.token);
+}
+
+/**
+ * Listens for changes until the connection ends.
+ * @param {() => void} opened
+ * @param {(topics: Topic[]) => void} changed
+ * @returns {Promise<void>}
+ */
+export function listen(opened, changed) {
+  // A browser can set no header on a WebSocket but this one.
+  const socket = new WebSocket(location.origin.replace(/^http/, "ws") + "/api/events", ["opencodex", sessionStorage.getItem(SESSION) ?? "none"]);
+  socket.onopen = opened;
+  socket.onmessage = (/** @type {MessageEvent<string>} */ message) => changed(JSON.parse(message.data).changed);
+  return new Promise((resolve) => (socket.onclose = () => resolve()));
+}

@@ -1,0 +1,48 @@
+/** @import { Frame, Page } from "./types.js" */
+import { api } from "./api.js";
+import { button, choice, empty, fill, h, heading, messageOf, toast } from "./dom.js";
+import { clock } from "./format.js";
+
+const KEPT = 2000;
+
+/** @type {Page} */
+export const debug = {
+  title: "Debug",
+  topics: ["frames"],
+  mount(root) {
+    /** @type {Frame[]} */
+    let frames = [];
+    const body = h("div");
+    const lines = h("div", { className: "card frames mono", id: "frames", tabIndex: 0, role: "log", ariaLabel: "Frames", ariaLive: "off" });
+    const recording = h("input", { type: "checkbox", id: "recording", role: "switch" });
+    const filter = h("input", { type: "search", id: "filter", placeholder: "Filter", ariaLabel: "Filter" });
+    const shown = () => frames.filter((frame) => frame.line.toLowerCase().includes(filter.value.toLowerCase()));
+
+    const draw = () => {
+      const atEnd = lines.scrollHeight - lines.scrollTop - lines.clientHeight < 40;
+      lines.textContent = shown().map((frame) => `${clock(frame.at)}  ${frame.line}`).join("\n") || "No frame matches the filter.";
+      if (frames.length === 0) {
+        fill(body, empty("No frames", recording.checked ? "Send a turn, and its frames appear here." : "Switch recording on, then send a turn. Frames hold no keys or prompt text."));
+      } else if (!lines.isConnected) {
+        fill(body, lines);
+      }
+      if (atEnd) lines.scrollTop = lines.scrollHeight;
+    };
+    const download = () => {
+      const href = URL.createObjectURL(new Blob(shown().map((frame) => JSON.stringify(frame) + "\n")));
+      h("a", { href, download: "opencodex-frames.jsonl" }).click();
+      URL.revokeObjectURL(href);
+    };
+    filter.oninput = draw;
+    recording.onchange = () => api("PUT", "debug", { debug: recording.checked }).catch((/** @type {unknown} */ error) => toast(messageOf(error)));
+    fill(root, heading("Debug frames", choice(recording, "Record"), filter, button("Download", download, { id: "download" })), body);
+
+    return async () => {
+      /** @type {[{enabled: boolean}, Frame[]]} */
+      const [state, news] = await Promise.all([api("GET", "debug"), api("GET", `debug/logs?limit=${KEPT}&after=${frames.at(-1)?.seq ?? 0}`)]);
+      recording.checked = state.enabled;
+      frames = [...frames, ...news].slice(-KEPT);
+      draw();
+    };
+  },
+};

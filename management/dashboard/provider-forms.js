@@ -1,0 +1,76 @@
+/** @import { Preset, Provider } from "./types.js" */
+import { api, query } from "./api.js";
+import { ask, choice, field, h, select, toast } from "./dom.js";
+import { list } from "./format.js";
+
+/**
+ * The fields that adding and editing share.
+ * @param {Partial<Provider>} p
+ */
+function settings(p) {
+  const inputs = {
+    baseUrl: h("input", { name: "baseUrl", type: "url", required: true, value: p.baseUrl ?? "" }),
+    apiKey: h("input", { name: "apiKey", type: "password", autocomplete: "off" }),
+    defaultModel: h("input", { name: "defaultModel", value: p.defaultModel ?? "" }),
+    models: h("input", { name: "models", value: p.models?.join(", ") ?? "" }),
+    note: h("input", { name: "note", value: p.note ?? "" }),
+    local: h("input", { name: "allowPrivateNetwork", type: "checkbox", checked: p.allowPrivateNetwork ?? false }),
+  };
+  return {
+    inputs,
+    fields: [
+      field("Base URL", inputs.baseUrl),
+      field("API key", inputs.apiKey, p.hasApiKey ? "Leave it empty to keep the stored one." : "The key itself, or ${NAME} for a variable of the proxy."),
+      field("Default model", inputs.defaultModel),
+      field("Models", inputs.models, "With commas. Those that the provider lists are found without this."),
+      field("Note", inputs.note),
+      choice(inputs.local, "It runs on this machine or a private network"),
+    ],
+    /** @param {null | undefined} blank what an empty field is sent as */
+    values: (blank) => ({
+      baseUrl: inputs.baseUrl.value,
+      apiKey: inputs.apiKey.value || undefined,
+      defaultModel: inputs.defaultModel.value || blank,
+      models: inputs.models.value.trim() ? list(inputs.models.value) : blank,
+      note: inputs.note.value || blank,
+      allowPrivateNetwork: inputs.local.checked || blank,
+    }),
+  };
+}
+
+export async function addProvider() {
+  /** @type {Preset[]} */
+  const presets = await api("GET", "presets");
+  const form = settings({});
+  const name = h("input", { name: "name", required: true });
+  const adapter = select([...new Set(presets.map((p) => p.adapter))].map((a) => [a, a]), "openai-chat", { name: "adapter" });
+  const preset = select([["", "None: another server"], ...presets.map((p) => /** @type {[string, string]} */ ([p.id, `${p.label} (${p.id})`]))], "", { name: "preset" });
+  preset.onchange = () => {
+    const p = presets.find((candidate) => candidate.id === preset.value);
+    name.value = p?.id ?? "";
+    adapter.value = p?.adapter ?? "openai-chat";
+    form.inputs.baseUrl.value = p?.baseUrl ?? "";
+    form.inputs.apiKey.placeholder = p?.keyVariable ? "${" + p.keyVariable + "}" : "";
+  };
+  const submit = async () => {
+    /** @type {Provider[]} */
+    const existing = await api("GET", "providers");
+    if (existing.some((p) => p.name === name.value.trim())) throw new Error("A provider has that name already. Edit it, or choose another.");
+    const provider = { adapter: adapter.value, ...form.values(undefined) };
+    provider.apiKey ??= form.inputs.apiKey.placeholder || undefined;
+    await api("POST", "providers", { name: name.value, provider, setDefault: existing.every((p) => p.name === "openai") });
+  };
+  await ask({ title: "Add a provider", action: "Add", submit },
+    field("Preset", preset, "A preset's settings apply while the provider keeps its name."), field("Name", name), field("Adapter", adapter), ...form.fields);
+}
+
+/** @param {Provider} p */
+export async function editProvider(p) {
+  const form = settings(p);
+  const submit = async () => {
+    /** @type {{droppedSecrets?: string[]}} */
+    const result = await api("PATCH", "providers" + query({ name: p.name }), form.values(null));
+    if (result.droppedSecrets) toast(`The address changed, so these were removed: ${result.droppedSecrets.join(", ")}.`);
+  };
+  await ask({ title: "Edit " + p.name, action: "Save", submit }, ...form.fields);
+}

@@ -1,0 +1,58 @@
+/** @import { Page, Provider } from "./types.js" */
+import { api, query } from "./api.js";
+import { ask, badge, button, code, empty, fill, h, heading, toast } from "./dom.js";
+import { execModes } from "./exec.js";
+import { manageKeys } from "./keys.js";
+import { addProvider, editProvider } from "./provider-forms.js";
+
+/** @param {string} name */
+async function test(name) {
+  /** @type {{ok: boolean, models: number, latencyMs: number, error: string}} */
+  const result = await api("POST", "providers/test" + query({ name }));
+  toast(result.ok ? `${name} lists ${result.models} models (${result.latencyMs} ms).` : `${name}: ${result.error}`);
+}
+
+/**
+ * @param {Provider} p
+ * @param {boolean} isDefault
+ */
+function card(p, isDefault) {
+  const path = "providers" + query({ name: p.name });
+  /** @type {(label: string, run: () => unknown, className?: string) => HTMLElement} */
+  const action = (label, run, className = "") => button(label, run, { id: `${label}-${p.name}`, className, ariaLabel: `${label} ${p.name}` });
+  const remove = () => ask({ title: `Remove ${p.name}?`, action: "Remove", danger: true, submit: () => api("DELETE", path) },
+    h("p", {}, "Its settings and keys are deleted from config.json."));
+  return h("section", { className: "card", ariaLabel: p.name },
+    h("div", "bar",
+      h("div", "bar grow", h("h2", {}, p.name), badge(p.adapter), isDefault && badge("default", "accent"),
+        p.disabled && badge("disabled", "warn"), p.hasApiKey && badge("key", "good")),
+      h("div", "bar",
+        action("Test", () => test(p.name)),
+        action("Edit", () => editProvider(p)),
+        action("Keys", () => manageKeys(p.name)),
+        !isDefault && !p.disabled && action("Make default", () => api("PATCH", path, { setDefault: true })),
+        action(p.disabled ? "Enable" : "Disable", () => api("PATCH", path, { disabled: !p.disabled })),
+        action("Remove", remove, "danger"))),
+    h("p", "soft", code(p.baseUrl), p.defaultModel && " · default model ", p.defaultModel && code(p.defaultModel)),
+    p.note && h("p", "note", p.note),
+    p.problem && h("p", "problem", p.problem),
+    p.adapter === "cursor" && execModes(p));
+}
+
+/** @type {Page} */
+export const providers = {
+  title: "Providers",
+  topics: ["config"],
+  mount(root) {
+    const cards = h("div", "stack");
+    fill(root, heading("Providers", button("Add provider", addProvider, { id: "add-provider", className: "primary" })), cards);
+    return async () => {
+      /** @type {[Provider[], {defaultProvider: string}]} */
+      const [all, config] = await Promise.all([api("GET", "providers"), api("GET", "config")]);
+      const unset = all.every((p) => p.name === "openai");
+      fill(cards,
+        unset && empty("Add your first provider", "Pick a preset and paste its key. Then run ", code("opencodex codex"), " or ", code("opencodex claude"), "."),
+        ...all.map((p) => card(p, p.name === config.defaultProvider)));
+    };
+  },
+};

@@ -1,0 +1,34 @@
+/** @import { Page, Turn } from "./types.js" */
+import { api } from "./api.js";
+import { badge, code, empty, fill, h, heading, table } from "./dom.js";
+import { cacheShare, clock, count, dollars, duration } from "./format.js";
+
+/** @param {Turn} turn */
+function row(turn) {
+  const attempts = turn.attempts.length > 1 ? turn.attempts : [];
+  return [
+    [clock(turn.timestamp), h("small", {}, turn.inboundProtocol)],
+    [code(turn.attempts.length > 0 ? `${turn.provider}/${turn.model}` : (turn.requestedModel ?? "")),
+      ...attempts.map((a, i) => h("small", {}, `${i + 1}. ${a.provider}/${a.model}: ${a.status} in ${duration(a.durationMs)}`))],
+    [badge(String(turn.status), turn.status < 400 ? "good" : "bad"), h("small", {}, turn.errorCode)],
+    duration(turn.firstOutputMs),
+    duration(turn.durationMs),
+    count(turn.usage?.inputTokens),
+    cacheShare(turn.usage),
+    count(turn.usage?.outputTokens),
+    dollars(turn.estimatedCostUsd),
+  ];
+}
+
+/** @type {Page} */
+export const requests = {
+  title: "Requests",
+  topics: ["turns"],
+  mount: (root) => async () => {
+    /** @type {{logs: Turn[]}} */
+    const { logs } = await api("GET", "logs?limit=100");
+    fill(root, heading("Requests"), logs.length === 0
+      ? empty("No requests yet", "Run ", code("opencodex codex"), " or ", code("opencodex claude"), ". Each turn appears here as it ends.")
+      : table("Requests", ["Time", "Model and attempts", "Status", "#First token", "#Total", "#Input", "#Cached", "#Output", "#Cost"], logs.reverse().map(row)));
+  },
+};
