@@ -40,6 +40,7 @@ type Options struct {
 	Discover     catalog.Discover // asks a provider for its models, past the catalog's cache
 	Ledger       *usage.Ledger
 	Reviewer     *approval.Reviewer
+	Metrics      http.Handler
 	Stop         func() // begins the proxy's drain
 }
 
@@ -87,6 +88,7 @@ func New(opts Options) http.Handler {
 	route(http.MethodPost, sessionPath, issuing(&s.sessions, sessionLife))
 	route(http.MethodGet, eventsPath, s.events)
 	s.routeUsage(route)
+	s.routes.Handle("/api/metrics", s.Metrics).Methods(http.MethodGet)
 	s.routes.NotFoundHandler = http.HandlerFunc(notFound)
 	s.routes.MethodNotAllowedHandler = handler(func(_ http.ResponseWriter, r *http.Request) error {
 		return errorf(http.StatusMethodNotAllowed, "%s does not take %s", r.URL.Path, r.Method)

@@ -12,6 +12,7 @@ import (
 	"opencodex/internal/approval"
 	"opencodex/internal/catalog"
 	"opencodex/internal/config"
+	"opencodex/internal/metrics"
 	"opencodex/internal/rulefiles"
 	"opencodex/internal/turn"
 	"opencodex/internal/upstream"
@@ -40,6 +41,7 @@ type App struct {
 
 	opts     Options
 	outbound Outbound
+	metrics  *metrics.Metrics
 	rules    *rulefiles.Loader
 	loopback bool // only this machine can reach it, so the data plane asks for no key
 	token    management.Token
@@ -58,7 +60,7 @@ func load(opts Options) (*App, error) {
 	}
 	return &App{
 		Home: home, Store: store, opts: opts, outbound: Outbound{upstream.NewNetwork(), opts.Getenv},
-		loopback: access.IsLoopback(store.Snapshot().Hostname), stop: func() {},
+		loopback: access.IsLoopback(store.Snapshot().Hostname), stop: func() {}, metrics: metrics.New(opts.Version),
 	}, nil
 }
 

@@ -32,6 +32,7 @@ func (a *App) openReviewer() *approval.Reviewer {
 			if e.Event != approval.Reviewed {
 				return
 			}
+			a.metrics.Review(e.Caller, e.Result)
 			if err := journal.Add(jsonx.Marshal(e)); err != nil {
 				a.opts.Log.Warn().Err(err).Msg("cannot record a review")
 			}

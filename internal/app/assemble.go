@@ -27,7 +27,9 @@ func (a *App) assemble() {
 	a.Catalog = catalog.New(wires.discover)
 	a.Ledger = a.openLedger()
 	ended := func(rec *relay.Record) {
-		a.Ledger.Record(rowOf(rec))
+		row := rowOf(rec)
+		a.metrics.Turn(rec, row.Usage)
+		a.Ledger.Record(row)
 		logTurn(log, rec)
 	}
 	a.Relay = &relay.Relay{
@@ -45,7 +47,7 @@ func (a *App) assemble() {
 	routes := http.NewServeMux()
 	routes.Handle("/api/", management.New(management.Options{
 		Store: a.Store, Ring: ring, Token: a.token, LoopbackBind: a.loopback, Catalog: a.Catalog, Discover: wires.discover, Stop: a.stop,
-		Ledger: a.Ledger, Reviewer: a.Reviewer,
+		Ledger: a.Ledger, Reviewer: a.Reviewer, Metrics: a.metrics,
 	}))
 	routes.Handle("GET /{$}", management.Dashboard())
 	routes.Handle("GET /dashboard/{file}", management.Dashboard())

@@ -18,7 +18,7 @@ import (
 func (a *App) openGate(ring *debugring.Ring) *localexec.Gate {
 	gate := localexec.New(localexec.Options{
 		Home: a.Home, Live: a.Store.ExecPolicy, Ring: ring, Environ: a.opts.Environ,
-		ClientHomes: a.ClientHomes(), Rules: a.rules, OwnPorts: a.ownPorts, Secrets: a.secrets, Reviewer: a.Reviewer,
+		ClientHomes: a.ClientHomes(), Rules: a.rules, OwnPorts: a.ownPorts, Secrets: a.secrets, Reviewer: a.Reviewer, Decided: a.metrics.Exec,
 	})
 	var (
 		mu     sync.Mutex

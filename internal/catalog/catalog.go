@@ -81,7 +81,7 @@ func (c *Catalog) live(ctx context.Context, cfg *config.Snapshot, p *config.Prov
 
 // Known returns the ids of p that are known without asking it now.
 func (c *Catalog) Known(cfg *config.Snapshot, p *config.Provider) []string {
-	ids := configured(cfg, p)
+	ids := Configured(cfg, p)
 	for _, m := range c.cached(p).models {
 		ids = append(ids, m.ID)
 	}

@@ -96,8 +96,8 @@ func firstSet(lists ...[]string) []string {
 	return nil
 }
 
-// configured returns the ids that the config names for p, its default first. They may repeat.
-func configured(cfg *config.Snapshot, p *config.Provider) []string {
+// Configured returns the ids that the config names for p, its default first. They may repeat.
+func Configured(cfg *config.Snapshot, p *config.Provider) []string {
 	var ids []string
 	if p.DefaultModel != "" {
 		ids = append(ids, p.DefaultModel)
@@ -122,7 +122,7 @@ func merge(cfg *config.Snapshot, p *config.Provider, live []turn.ModelInfo) []Mo
 		}
 		return &models[index[id]]
 	}
-	for _, id := range configured(cfg, p) {
+	for _, id := range Configured(cfg, p) {
 		add(id, true)
 	}
 	for _, info := range live {

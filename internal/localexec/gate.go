@@ -58,6 +58,8 @@ type Options struct {
 	Environ []string
 	// Secrets returns the values that no child's environment and no record may hold.
 	Secrets func() []string
+	// Decided, if set, hears of each decision that stands.
+	Decided func(provider string, kind execpolicy.Kind, verdict execpolicy.Verdict)
 }
 
 // A Gate stands between all providers and this machine. It is safe for concurrent use.

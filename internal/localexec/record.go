@@ -62,5 +62,8 @@ func (s *Session) record(a *execpolicy.Action, d execpolicy.Decision) execpolicy
 	}
 	s.gate.opts.Ring.Frame("cursor", "exec-decision",
 		debugring.Str("exec", string(a.Kind)), debugring.Str("decision", d.Verdict.String()), debugring.Str("reason", d.Reason))
+	if decided := s.gate.opts.Decided; decided != nil {
+		decided(s.turn.Provider, a.Kind, d.Verdict)
+	}
 	return d
 }
