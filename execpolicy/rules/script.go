@@ -107,13 +107,18 @@ func (j *judge) script(script string, depth int) {
 		j.strictest = Strictest([]Match{j.strictest, tooComplex})
 		return
 	}
-	j.parse(strings.ReplaceAll(script, computed, "$_"), depth)
+	script = strings.ReplaceAll(script, computed, "$_")
+	j.parse(script, syntax.LangBash, depth)
+	// The shell may be dash, which runs commands where bash sees arithmetic, a test or a quoted text.
+	if strings.Contains(script, "((") || strings.Contains(script, "[[") || strings.Contains(script, "$'") {
+		j.parse(script, syntax.LangPOSIX, depth)
+	}
 }
 
 // parse judges the text on both sides of a syntax error too. A shell runs what comes before
 // one, an interactive shell goes on after it, and another dialect may see no error at all.
-func (j *judge) parse(script string, depth int) {
-	for parser := syntax.NewParser(); script != ""; {
+func (j *judge) parse(script string, lang syntax.LangVariant, depth int) {
+	for parser := syntax.NewParser(syntax.Variant(lang)); script != ""; {
 		if j.parsed > maxParsed {
 			j.strictest = Strictest([]Match{j.strictest, tooComplex})
 			return
@@ -137,7 +142,7 @@ func (j *judge) parse(script string, depth int) {
 			continue
 		}
 		at = min(at, len(script)-1)
-		j.parse(script[:at], depth)
+		j.parse(script[:at], lang, depth)
 		rest := strings.TrimLeftFunc(script[at:], unicode.IsLetter) // a keyword, or else one character
 		script = script[max(at+1, len(script)-len(rest)):]
 	}

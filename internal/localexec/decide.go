@@ -59,9 +59,9 @@ func (s *Session) judge(ctx context.Context, a *attempt) *execpolicy.Decision {
 		case err != nil:
 			return &execpolicy.Decision{Reason: "a rules file does not load", Detail: err.Error(), Final: true}
 		case a.Kind != execpolicy.Stdin:
-			match = judgeScript(set, a.Command, a.Path)
+			match = set.Script(a.Command, a.Path)
 		case a.shell != nil:
-			match = judgeScript(set, string(a.shell.typed)+string(a.Data), a.shell.dir)
+			match = set.Script(string(a.shell.typed)+string(a.Data), a.shell.dir)
 		}
 	}
 	if match.Decision == rules.Forbidden {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,7 +27,7 @@ func (s *Session) review(ctx context.Context, a *attempt, match rules.Match) *ex
 	}
 	action, history := forReview(a), s.history()
 	reviewer.Called(s.conversation, action.Tool, func() []approval.Entry {
-		return append(history[:len(history):len(history)], approval.Entry{Kind: approval.Tool, Text: "call " + string(jsonx.Marshal(action))})
+		return append(slices.Clip(history), approval.Entry{Kind: approval.Tool, Text: "call " + string(jsonx.Marshal(action))})
 	})
 	result := reviewer.Review(ctx, &approval.Request{
 		Caller: approval.NativeExec, Conversation: s.conversation, AgentModel: s.turn.Provider + "/" + req.Model,

@@ -4,8 +4,6 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
-
-	"opencodex/execpolicy/rules"
 )
 
 // maxTyped is the longest script that the rules judge. More gets through only where there are none.
@@ -34,5 +32,3 @@ func unfinished(script string) bool {
 	// The parser does not call every open here-document incomplete.
 	return syntax.IsIncomplete(err) || err != nil && strings.Contains(err.Error(), "unclosed here-document")
 }
-
-func judgeScript(set *rules.Set, script, dir string) rules.Match { return set.Script(script, dir) }
