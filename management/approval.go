@@ -11,9 +11,6 @@ import (
 	"opencodex/internal/jsonx"
 )
 
-// autoReviewModel is the reviewer that a ChatGPT login can use, though no list shows it.
-const autoReviewModel = "codex-auto-review"
-
 // A ReviewReply is the answer of POST /api/approval/review.
 type ReviewReply struct {
 	approval.Result
@@ -118,7 +115,7 @@ func (s *server) listReviewers(w http.ResponseWriter, r *http.Request) error {
 			}
 		}
 		if p.IsBuiltin() && !p.Disabled && p.Problem == nil {
-			if own := describeReviewer(cfg, p, autoReviewModel); !slices.Contains(rows, own) {
+			if own := describeReviewer(cfg, p, catalog.AutoReviewModel); !slices.Contains(rows, own) {
 				rows = append(rows, own)
 			}
 		}
@@ -169,6 +166,6 @@ func mergeApproval(block, changes *config.Document, cfg *config.Snapshot) {
 			block.Delete(key)
 		}
 	}
-	reset("reasoningEffort", model == autoReviewModel, "low")
+	reset("reasoningEffort", model == catalog.AutoReviewModel, "low")
 	reset("imageMode", p != nil && describeReviewer(cfg, p, model).Vision, "allow")
 }

@@ -59,6 +59,9 @@ func (m *Model) VisionWindow() int {
 // Flat spells vendor/model as vendor-model.
 func Flat(id string) string { return strings.ReplaceAll(id, "/", "-") }
 
+// AutoReviewModel is the reviewer that a ChatGPT login can use. It takes images, and no list shows it.
+const AutoReviewModel = "codex-auto-review"
+
 // Describe says what the config knows of a model, listed or not.
 func Describe(cfg *config.Snapshot, p *config.Provider, id string) Model {
 	var custom config.CustomModel
@@ -78,6 +81,9 @@ func Describe(cfg *config.Snapshot, p *config.Provider, id string) Model {
 		ReviewOverride: cmp.Or(p.AutoReviewModelOverrides[id], p.AutoReviewModel),
 	}
 	m.ImagesDeclared = m.Images && modalities != nil
+	if id == AutoReviewModel && p.IsBuiltin() {
+		m.ImagesDeclared, m.ContextWindow = m.Images, m.Window()
+	}
 	m.Reasons = !p.NoReasoningModels.Has(id) && (m.Efforts == nil || len(m.Efforts) > 0)
 	if limit := p.ModelMaxInputTokens[id]; limit > 0 {
 		m.ContextWindow = min(limit, cmp.Or(m.ContextWindow, limit))
