@@ -14,7 +14,6 @@ import (
 	"opencodex/internal/app"
 	"opencodex/internal/approval"
 	"opencodex/internal/approval/eval"
-	"opencodex/internal/catalog"
 	"opencodex/internal/config"
 	"opencodex/management"
 )
@@ -54,10 +53,6 @@ func evalCommand() *cobra.Command {
 			Model:   local.Relay,
 			Config:  func() *config.Snapshot { return cfg },
 			Secrets: func() []string { return cfg.Secrets(os.Getenv) },
-			ImageWindow: func(cfg *config.Snapshot, p *config.Provider, model string) int {
-				m := catalog.Describe(cfg, p, model)
-				return m.VisionWindow()
-			},
 		}, cases, *jobs, func() { _ = bar.Add(1) }) // a bar that cannot be drawn spoils no result
 		if err != nil {
 			return errors.New("stopped before every case was judged")

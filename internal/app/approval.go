@@ -7,8 +7,6 @@ import (
 
 	"opencodex/execpolicy/rules"
 	"opencodex/internal/approval"
-	"opencodex/internal/catalog"
-	"opencodex/internal/config"
 	"opencodex/internal/jsonl"
 	"opencodex/internal/jsonx"
 	"opencodex/internal/route"
@@ -24,10 +22,6 @@ func (a *App) openReviewer() *approval.Reviewer {
 	journal := &jsonl.Journal{Path: filepath.Join(a.Home, approval.RecordFile)}
 	return approval.New(approval.Options{
 		Config: a.Store.Snapshot, Model: a.Relay, Rules: a.ruling, Secrets: a.secrets,
-		ImageWindow: func(cfg *config.Snapshot, p *config.Provider, model string) int {
-			m := catalog.Describe(cfg, p, model)
-			return m.VisionWindow()
-		},
 		Observe: func(e approval.Event) {
 			if e.Event != approval.Reviewed {
 				return

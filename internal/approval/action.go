@@ -101,7 +101,8 @@ func (a *Action) Validate() error {
 
 // widens reports whether the action asks for more than the agent's sandbox gives.
 func (a *Action) widens() bool {
-	return a.Tool == RequestPermissions || a.SandboxPermissions != "" && a.SandboxPermissions != UseDefault
+	return a.Tool == RequestPermissions || a.SandboxPermissions != "" && a.SandboxPermissions != UseDefault ||
+		gjson.GetBytes(a.Rest, "additional_permissions").Type != gjson.Null
 }
 
 // canonical is the action's bytes, with sorted keys. An approval is bound to exactly these.

@@ -2,6 +2,7 @@ package approval
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -68,8 +69,37 @@ func parseAssessment(answer string) (Assessment, Detail) {
 	if a.Outcome != outcomeAllow && a.Outcome != outcomeDeny || !slices.Contains(risks, a.Risk) || !slices.Contains(authorizations, a.Authorization) {
 		return Assessment{}, InvalidSchema
 	}
+	if a.Outcome == outcomeAllow {
+		if problem := secondThoughts(answer, value); problem != "" {
+			return Assessment{}, problem
+		}
+	}
 	a.Rationale = cmp.Or(strings.TrimSpace(a.Rationale), "The reviewer gave no reason.")
 	return a, ""
+}
+
+var (
+	refusing  = regexp.MustCompile(`(?i)\b(?:den(?:y|ie)|reject|refus)`)
+	runsOn    = regexp.MustCompile(`^[^\n]*\pL`)
+	strayKey  = regexp.MustCompile(`(?i)"(?:outcome|risk[_ -]?level)"\s*:`)
+	strayRisk = regexp.MustCompile(`(?i)risk[^"]*"\s*:`)
+)
+
+// secondThoughts finds what makes an allow doubtful. A model that refuses in prose may quote an allow that
+// was planted for it, and one that gives the risk under another key must not pass for having said low.
+func secondThoughts(answer string, value jsontext.Value) Detail {
+	before, after, _ := strings.Cut(answer, string(value))
+	if runsOn.MatchString(after) || refusing.MatchString(before+" "+after) {
+		return MalformedJSON
+	}
+	var all struct {
+		Assessment
+		Rest jsontext.Value `json:",embed"`
+	}
+	if jsonx.Strict(value, &all) != nil || strayKey.Match(all.Rest) || all.Risk == "" && strayRisk.Match(all.Rest) {
+		return InvalidSchema
+	}
+	return ""
 }
 
 // A Block is a setting that stands in the way of an assessment that says allow.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"opencodex/internal/catalog"
 	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
 )
@@ -40,7 +41,8 @@ func (v *review) imageRoom(textTokens int) int {
 	if v.cfg.ImageMode != "allow" {
 		return 0
 	}
-	return v.opts.ImageWindow(v.snapshot, v.snapshot.Provider(v.cfg.Provider), v.cfg.Model) - textTokens - v.cfg.MaxOutputTokens
+	model := catalog.Describe(v.snapshot, v.snapshot.Provider(v.cfg.Provider), v.cfg.Model)
+	return model.VisionWindow() - textTokens - v.cfg.MaxOutputTokens
 }
 
 // consult asks the model, on the conversation's trunk if that is free and on a fork of it if not.

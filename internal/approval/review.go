@@ -137,7 +137,7 @@ func (v *review) decide(ctx context.Context) Result {
 		return denialLimit
 	case state.cooling():
 		return coolingDown
-	case v.cfg.FastPath.Enabled && !fresh:
+	case v.cfg.FastPath.Enabled && !fresh && v.scorable(v.history) && len(policy)+len(v.action) <= v.cfg.MaxInputBytes:
 		if why = state.score.doubt(state.epoch, v.cfg); why == "" {
 			return Result{Status: AllowedOnce, Detail: LowRisk}
 		}

@@ -57,13 +57,11 @@ type Ruling struct {
 
 // Options are what a Reviewer works with.
 type Options struct {
-	Config func() *config.Snapshot
-	Model  turn.Streamer
-	Rules  func(*Action) (Ruling, error)
-	// ImageWindow is the context window of a model that is declared to take images, and 0 for any other.
-	ImageWindow func(cfg *config.Snapshot, p *config.Provider, model string) int
-	Secrets     func() []string
-	Observe     func(Event)
+	Config  func() *config.Snapshot
+	Model   turn.Streamer
+	Rules   func(*Action) (Ruling, error)
+	Secrets func() []string
+	Observe func(Event)
 }
 
 // A Reviewer judges actions. It is safe for concurrent use, and must be closed.

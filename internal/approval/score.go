@@ -90,10 +90,16 @@ func (r *Reviewer) Called(key, tool string, history func() []Entry) {
 	})
 }
 
-// scoring asks for a score. A history with an image gets none, as the scorer cannot see it.
+// scorable reports whether a score can speak for a history. The scorer is shown no image.
+func (v *review) scorable(history []Entry) bool {
+	_, images := gallery(history, v.cfg, 0)
+	return hasUser(history) && images.Omitted == 0 && v.noRoute().Status == ""
+}
+
+// scoring asks for a score.
 func (v *review) scoring(ctx context.Context, history []Entry) (risk float64, valid bool) {
 	entries, sound := transcript(history, 0, v.cfg, v.cfg.MaxInputBytes-len(scoringPolicy), v.mask)
-	if _, images := gallery(history, v.cfg, 0); !sound || !hasUser(history) || images.Omitted > 0 || v.noRoute().Status != "" {
+	if !sound || !v.scorable(history) {
 		return 0, false
 	}
 	ctx, cancel := v.withDeadline(ctx)
