@@ -180,5 +180,11 @@ func TestTheHookWaitsForTheCurrentPrompt(t *testing.T) {
 		if got, err := awaitHistory(t.Context(), path, "2"); err != nil || len(got) != 2 {
 			t.Errorf("got %v, %v", got, err)
 		}
+		if got, err := awaitHistory(t.Context(), path, "1"); err != nil || len(got) != 2 {
+			t.Errorf("for work that an earlier prompt began: %v, %v", got, err)
+		}
+		if got, err := awaitHistory(t.Context(), path, "3"); err != nil || got != nil {
+			t.Errorf("earlier prompts stand in for one that never came: %v, %v", got, err)
+		}
 	})
 }

@@ -25,20 +25,24 @@ const (
 // A transcript is the reading of either client's JSON Lines file.
 type transcript struct {
 	history
-	promptID string // of Claude Code's latest prompt
-	subAgent bool   // Codex's: its prompts come from another agent
+	prompts  map[string]bool // the ids of Claude Code's
+	subAgent bool            // Codex's: its prompts come from another agent
 }
 
 // awaitHistory reads a transcript. A client may call the hook before it has
-// written the user's message, so that is given a second to appear.
+// written the user's message, so that is given a second to appear. Without it
+// there is no history, since it may take back all that the earlier ones allowed.
 func awaitHistory(ctx context.Context, path, promptID string) ([]approval.Entry, error) {
 	for until := time.Now().Add(time.Second); ; time.Sleep(50 * time.Millisecond) {
 		var t transcript
 		if err := t.read(ctx, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		if t.first != nil && (t.promptID == "" || promptID == "" || t.promptID == promptID) || path == "" || time.Now().After(until) {
+		if t.first != nil && (len(t.prompts) == 0 || promptID == "" || t.prompts[promptID]) {
 			return t.entries(), nil
+		}
+		if path == "" || time.Now().After(until) {
+			return nil, nil
 		}
 	}
 }
@@ -57,6 +61,7 @@ func (t *transcript) read(ctx context.Context, path string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
+	t.prompts = map[string]bool{}
 	lines := bufio.NewScanner(file)
 	lines.Buffer(make([]byte, 256<<10), maxLineBytes)
 	for ctx.Err() == nil && lines.Scan() {
@@ -75,7 +80,9 @@ func (t *transcript) read(ctx context.Context, path string) error {
 func (t *transcript) line(line gjson.Result) {
 	switch line.Get("type").Str {
 	case "user":
-		t.promptID = cmp.Or(line.Get("promptId").Str, t.promptID)
+		if id := line.Get("promptId").Str; id != "" {
+			t.prompts[strings.Clone(id)] = true
+		}
 		content := line.Get("message.content")
 		t.content(userIf(byPerson(line) && (!content.IsArray() || !content.Get(`#(type=="tool_result")`).Exists())), content)
 	case "attachment": // of which one kind is a message typed while the agent works
