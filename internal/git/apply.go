@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -65,11 +66,23 @@ func (r *Repo) Apply(ctx context.Context, text []byte, opts ApplyOptions) (Outco
 	}
 	patch := readings[max(chosen, 0)]
 	_, problem := apply(ctx, patch, "--check")
-	stat, err := apply(ctx, patch, "--numstat", "-z")
-	if err != nil {
+	forward, err := r.Feed(ctx, patch, "apply", "--whitespace=nowarn", "--numstat", "-z")
+	backward, unread := r.Feed(ctx, patch, "apply", "--whitespace=nowarn", "--numstat", "-z", "--reverse")
+	before, unlisted := r.index(ctx)
+	if err := cmp.Or(err, unread, unlisted); err != nil {
 		return failed, err
 	}
-	outcome := Outcome{Status: Success}
+	if opts.Reverse {
+		forward, backward = backward, forward
+	}
+	f := footprint{from: countPaths(backward), to: countPaths(forward)}
+	paths := slices.Sorted(maps.Keys(f.to))
+	for _, path := range paths {
+		if err := f.obstacle(r.Root, path, before, problem == nil); err != nil {
+			return Outcome{Status: Failed, Skipped: paths, Problem: err.Error()}, nil //nolint:nilerr // it is the patch's outcome
+		}
+	}
+	outcome, halfway := Outcome{Status: Success}, false
 	if problem != nil {
 		outcome.Problem = problem.Error()
 	}
@@ -77,28 +90,37 @@ func (r *Repo) Apply(ctx context.Context, text []byte, opts ApplyOptions) (Outco
 		// Stopping git halfway would leave half a patch.
 		ctx := context.WithoutCancel(ctx)
 		_, _ = r.Feed(ctx, nil, "update-index", "-q", "--refresh") // a file that was only touched would not match the index
-		before, err := r.index(ctx)
+		unstaged := []string{"diff-files", "--name-only", "-z", "--ignore-submodules=all"}
+		was, err := r.Line(ctx, unstaged...)
 		if err != nil {
 			return failed, err
 		}
 		_, problem = apply(ctx, patch, "--3way")
 		after, err := r.index(ctx)
-		if err != nil {
+		is, unread := r.Line(ctx, unstaged...)
+		if err := cmp.Or(err, unread); err != nil {
 			return failed, err
 		}
 		outcome.Applied, outcome.Conflicted = changes(before, after)
+		halfway = is != was && outcome.Applied == nil && outcome.Conflicted == nil // as when the disk is full
 	}
 	if problem != nil {
 		outcome.Status, outcome.Problem = Failed, chatter.ReplaceAllString(problem.Error(), "")
 		if chosen < 0 {
 			outcome.Problem += "\nThe patch was saved with CRLF line ends, which may be the cause; `git diff --output=FILE` writes one as it is."
 		}
-		if len(outcome.Applied)+len(outcome.Conflicted) > 0 {
+		if halfway {
+			outcome.Problem += "\nGit stopped while writing, and staged nothing; `git status` shows the files that it changed or deleted, and `git restore FILE` brings one back."
+		}
+		if halfway || len(outcome.Applied)+len(outcome.Conflicted) > 0 {
 			outcome.Status = Partial
 		}
 	}
 	if problem != nil || !opts.Check {
-		outcome.Skipped = untouched(stat, slices.Concat(outcome.Applied, outcome.Conflicted))
+		for _, path := range slices.Concat(outcome.Applied, outcome.Conflicted) {
+			delete(f.to, path)
+		}
+		outcome.Skipped = slices.Sorted(maps.Keys(f.to))
 	}
 	return outcome, nil
 }
@@ -182,18 +204,4 @@ func changes(before, after map[string]string) (applied, conflicted []string) {
 		}
 	}
 	return applied, conflicted
-}
-
-// untouched returns the paths of a numstat listing that are not among changed.
-func untouched(stat []byte, changed []string) []string {
-	paths := map[string]bool{}
-	for entry := range strings.SplitSeq(string(stat), "\x00") {
-		if fields := strings.SplitN(entry, "\t", 3); len(fields) == 3 {
-			paths[fields[2]] = true
-		}
-	}
-	for _, path := range changed {
-		delete(paths, path)
-	}
-	return slices.Sorted(maps.Keys(paths))
 }

@@ -127,3 +127,43 @@ func TestUnusablePatchNamesTheCauseAndChangesNothing(t *testing.T) {
 		t.Errorf("the whole patch: %+v", got)
 	}
 }
+
+func TestPatchNeverWritesOverWhatIsInItsWay(t *testing.T) {
+	const rename = `mv a c; edit c 1 new`
+	for name, tc := range map[string]struct{ change, mine, clear string }{
+		"rename onto untracked":  {rename, `echo mine >c`, `rm c`},
+		"rename onto ignored":    {rename, `echo mine >c; echo c >.gitignore`, `rm c`},
+		"rename onto staged":     {rename, `echo mine >c; git add c`, `git rm -qf c`},
+		"rename onto edited":     {rename, `echo old >c; save; echo mine >c`, `git rm -qf c`},
+		"copy onto untracked":    {`cp a c; edit c 1 new`, `echo mine >c`, `rm c`},
+		"file onto folder":       {`edit b 1 new; echo x >aa`, `mkdir aa; echo mine >aa/f`, `rm aa/f`},
+		"file onto empty folder": {`edit b 1 new; echo x >aa`, `mkdir -p aa/empty`, `rmdir aa/empty`},
+		"folder onto file":       {`edit b 1 new; mkdir aa; echo x >aa/f`, `echo mine >aa`, `rm aa`},
+		"folder not emptied":     {`mkdir -p aa/d; echo x >aa/d/f; save; rm -r aa; echo y >aa; edit b 1 new`, `echo mine >aa/mine`, `rm aa/mine`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := newCheckout(t)
+			patch := c.sh(tc.change + `; git add -A; git diff --cached -C -C; git reset -q --hard`)
+			const files = `find * -type f -exec cksum {} +`
+			before := c.sh(tc.mine+"; "+files) + c.state()
+			for _, check := range []bool{true, false} {
+				if got := c.apply(patch, ApplyOptions{Check: check}); got.Status != Failed || !strings.Contains(got.Problem, "move") || c.sh(files)+c.state() != before {
+					t.Fatalf("check %v: %+v left\n%s", check, got, c.state())
+				}
+			}
+			c.sh(tc.clear)
+			if got := c.apply(patch, ApplyOptions{}); got.Status != Success {
+				t.Errorf("with the way clear: %+v", got)
+			}
+		})
+	}
+}
+
+func TestAWriteThatFailsHalfwayIsNotCalledUntouched(t *testing.T) {
+	c := newCheckout(t)
+	patch := c.sh(`edit b 1 new; git diff; git checkout -q .`) + "--- /dev/null\n+++ b/d/" + strings.Repeat("x", 300) + "\n@@ -0,0 +1 @@\n+x\n"
+	if got := c.apply(patch, ApplyOptions{}); got.Status != Partial || !strings.Contains(got.Problem, "git restore") {
+		t.Errorf("%+v left\n%s", got, c.state())
+	}
+}

@@ -61,12 +61,18 @@ func Undirected(environ []string) []string {
 	})
 }
 
+// plainDiff stands in for an external diff program, since git takes a blank one for a program
+// too. Git passes it the path, the old file as $2, the new as $5, and a new path as $8.
+const plainDiff = `f() { test $# = 1 || diff -u -L "a/$1" -L "b/${8:-$1}" -- "$2" "$5"; test $? -le 1; }; f`
+
 // Open finds the checkout that holds dir. Git runs with environ, which should hold no secret.
 func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 	r := &Repo{Root: dir, environ: Undirected(environ), settings: [][2]string{
 		{"safe.bareRepository", "explicit"}, {"core.hooksPath", os.DevNull}, {"core.fsmonitor", ""}, {"attr.tree", ""}, {"core.attributesFile", ""},
-		{"protocol.allow", "never"}, {"submodule.recurse", "false"}, {"diff.ignoreSubmodules", "dirty"}, {"log.showSignature", "false"},
-		{"gc.auto", "0"}, {"maintenance.auto", "false"},
+		{"submodule.recurse", "false"}, {"diff.ignoreSubmodules", "dirty"}, {"log.showSignature", "false"},
+		{"gc.auto", "0"}, {"maintenance.auto", "false"}, {"color.ui", "false"}, {"color.diff", "false"},
+		{"diff.submodule", "short"}, {"status.submoduleSummary", "false"}, // a submodule has drivers of its own
+		{"format.pretty", "medium"}, // a format can ask for the signature program
 	}}
 	top, err := r.Line(ctx, "rev-parse", "--show-toplevel")
 	if err != nil {
@@ -75,21 +81,32 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 	if r.Root, err = filepath.EvalSymlinks(top); err != nil {
 		return nil, err
 	}
-	keys, err := r.Fields(ctx, "config", "--null", "--name-only", "--get-regexp", `^(filter|merge|diff)\..*\.|^diff\.external$`)
+	const ignore = `^submodule\..*\.ignore$` // it beats diff.ignoreSubmodules
+	list := func(pattern string, source ...string) ([]string, error) {
+		return r.Fields(ctx, slices.Concat([]string{"config"}, source, []string{"--null", "--name-only", "--get-regexp", pattern})...)
+	}
+	keys, err := list(`^(filter|merge|diff)\..*\.|^diff\.external$|` + ignore)
 	if err != nil && !SaidNo(err) {
 		return nil, err
 	}
-	for _, key := range keys {
+	for _, source := range []string{"--file=.gitmodules", "--blob=:.gitmodules", "--blob=HEAD:.gitmodules"} {
+		more, _ := list(ignore, source) // most repositories have none
+		keys = append(keys, more...)
+	}
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
 		dot := strings.LastIndexByte(key, '.')
 		switch driver := key[:dot+1]; {
 		case strings.HasPrefix(key, "filter."):
 			r.settings = append(r.settings, [2]string{driver + "clean"}, [2]string{driver + "smudge"}, [2]string{driver + "process"}, [2]string{driver + "required", "false"})
+		case strings.HasPrefix(key, "submodule."):
+			r.settings = append(r.settings, [2]string{key, "dirty"})
 		case key[dot:] == ".driver": // git refuses a blank one
 			r.settings = append(r.settings, [2]string{key, "git merge-file -L ours -L base -L theirs %A %O %B"})
 		case key[dot:] == ".textconv":
 			r.settings = append(r.settings, [2]string{key, "cat"})
-		case key[dot:] == ".command", key == "diff.external": // git appends its arguments, which ":" swallows
-			r.settings = append(r.settings, [2]string{key, `diff -u -L "a/$1" -L "b/$1" -- "$2" "$5"; :`})
+		case key[dot:] == ".command", key == "diff.external":
+			r.settings = append(r.settings, [2]string{key, plainDiff})
 		}
 	}
 	return r, nil
@@ -103,7 +120,11 @@ func (r *Repo) Another(ctx context.Context, dir string) (*Repo, error) {
 // Hardening is the variables that harden git, also where another program runs it.
 // They carry the settings because -c cannot: a driver's name may hold "=".
 func (r *Repo) Hardening() []string {
-	env := []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_LFS_SKIP_SMUDGE=1", "GIT_NO_LAZY_FETCH=1", "GIT_OPTIONAL_LOCKS=0", "GIT_CONFIG_COUNT=" + strconv.Itoa(len(r.settings))}
+	env := []string{
+		"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_LFS_SKIP_SMUDGE=1", "GIT_NO_LAZY_FETCH=1", "GIT_OPTIONAL_LOCKS=0",
+		"GIT_ALLOW_PROTOCOL=", // none; protocol.allow would yield to a repository's protocol.NAME.allow
+		"GIT_CONFIG_COUNT=" + strconv.Itoa(len(r.settings)),
+	}
 	for i, s := range r.settings {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s[1]))
 	}

@@ -46,18 +46,23 @@ func (c checkout) open(extra ...string) *Repo {
 
 func TestRepositoryCannotRunPrograms(t *testing.T) {
 	const merge = "apply --3way .git/patch"
+	const submodule = `git init -q s; (cd s; echo 1 >f; echo 'f filter=f' >.gitattributes; save)
+		git config -f .gitmodules submodule.s.path s; save; git -C s config filter.f.clean $trap; touch -t 200101010000 s/f; `
 	for name, tc := range map[string]struct{ setup, command, prints string }{
-		"hook":           {`mkdir -p .git/hooks; cp $trap .git/hooks/post-index-change`, merge, ""},
-		"hooksPath":      {`cp $trap ~/post-index-change; git config core.hooksPath ~`, merge, ""},
-		"fsmonitor":      {`git config core.fsmonitor $trap`, "status", ""},
-		"clean":          {`git config filter.x=y.clean $trap; git config filter.x=y.required true; edit b 1 new`, "add b", ""},
-		"smudge":         {`git config filter.x=y.smudge $trap`, merge, ""},
-		"process":        {`git config filter.x=y.process $trap`, merge, ""},
-		"included":       {`git config -f ~/more filter.x=y.smudge $trap; git config include.path ~/more`, merge, ""},
-		"merge driver":   {`git config merge.x=y.driver $trap`, merge, ""},
-		"textconv":       {`git config diff.x=y.textconv $trap`, "diff HEAD~", "+near"},
-		"diff driver":    {`git config diff.x=y.command $trap`, "diff HEAD~", "+near"},
-		"external diff":  {`git config diff.external $trap`, "diff HEAD~", "+near"},
+		"hook":               {`mkdir -p .git/hooks; cp $trap .git/hooks/post-index-change`, merge, ""},
+		"hooksPath":          {`cp $trap ~/post-index-change; git config core.hooksPath ~`, merge, ""},
+		"fsmonitor":          {`git config core.fsmonitor $trap`, "status", ""},
+		"clean":              {`git config filter.x=y.clean $trap; git config filter.x=y.required true; edit b 1 new`, "add b", ""},
+		"smudge":             {`git config filter.x=y.smudge $trap`, merge, ""},
+		"process":            {`git config filter.x=y.process $trap`, merge, ""},
+		"included":           {`git config -f ~/more filter.x=y.smudge $trap; git config include.path ~/more`, merge, ""},
+		"merge driver":       {`git config merge.x=y.driver $trap`, merge, ""},
+		"textconv":           {`git config diff.x=y.textconv $trap`, "diff HEAD~", "+near"},
+		"diff driver":        {`git config diff.x=y.command $trap`, "diff HEAD~", "+near"},
+		"external diff":      {`git config diff.external $trap`, "diff HEAD~", "+near"},
+		"submodule's filter": {submodule + `git config -f .gitmodules submodule.s.ignore none`, "status", ""},
+		"submodule's diff": {submodule + `git -C s config --unset filter.f.clean; git config diff.submodule diff
+			(cd s; echo 2 >g; git add g; git commit -qm g; git config diff.external $trap)`, "diff HEAD -- s", "Subproject"},
 		"user's filters": {`git config --global filter.x=y.smudge $trap`, merge, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -99,4 +104,13 @@ func TestRevisionIsNeverAnOption(t *testing.T) {
 			t.Errorf("%q resolved to %q", revision, id)
 		}
 	}
+}
+
+func TestRepositoryCannotAllowATransport(t *testing.T) {
+	c := newCheckout(t)
+	c.sh(`git config protocol.file.allow always; git remote add origin .; git config remote.origin.uploadpack 'touch ~/ran; git-upload-pack'`)
+	if _, err := c.open().Line(t.Context(), "ls-remote", "origin"); err == nil {
+		t.Error("git reached a remote")
+	}
+	c.sh(`test ! -e ~/ran; git ls-remote origin; test -e ~/ran`)
 }

@@ -63,7 +63,7 @@ func TestReviewerReadsButCannotWriteOrConnect(t *testing.T) {
 	r := c.reviewer()
 	r.Host.Secret = []string{secret}
 	refused := []string{"echo x >>a.txt", "touch new", "git tag made", "cat " + secret + "/key", "git ls-remote " + server.URL}
-	refused[4] = "GIT_CONFIG_COUNT=0 " + refused[4] // so that only the sandbox stands in the way
+	refused[4] = "GIT_ALLOW_PROTOCOL=http " + refused[4] // so that only the sandbox stands in the way
 	got := results(t, r, append(refused, "cat a.txt")...)
 	for i, command := range refused {
 		if !strings.HasPrefix(got[i], "Exit code") || strings.HasPrefix(got[i], "Exit code 0") {

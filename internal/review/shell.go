@@ -30,15 +30,11 @@ func openShell(ctx context.Context, repo *git.Repo, host sandbox.Host, timeout t
 		}
 		policy.Readable = append(policy.Readable, dir)
 	}
-	env, err := gitEnvironment(ctx, repo)
-	if err != nil {
-		return nil, err
-	}
 	box, err := sandbox.Open(policy, host)
 	if err != nil {
 		return nil, fmt.Errorf("a review needs the sandbox: %w", err)
 	}
-	return &shell{box, env, timeout}, nil
+	return &shell{box, repo.Hardening(), timeout}, nil
 }
 
 // answer returns a result for each call among parts. Their output shares room bytes.
