@@ -2,7 +2,7 @@ package proxy
 
 import (
 	"context"
-	"io"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -84,11 +84,13 @@ func (c *socket) read(ctx context.Context, frames chan<- frame) {
 		}
 		var f frame
 		limit := c.server.Config().MaxInboundBodyBytes
-		if f.body, err = io.ReadAll(io.LimitReader(message, limit+1)); err != nil {
+		f.body, err = readUnsized(message, limit)
+		_, over := errors.AsType[*http.MaxBytesError](err)
+		if err != nil && !over {
 			return
 		}
 		switch kind := gjson.GetBytes(f.body, "type").Str; {
-		case int64(len(f.body)) > limit:
+		case over:
 			f = frame{err: turn.Errorf(turn.TooLarge, "the frame is larger than %d bytes (maxInboundBodyBytes)", limit)}
 		case kind == "response.interrupt": // an error for it would be taken for the next turn's
 			continue

@@ -1,0 +1,53 @@
+package proxy
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"opencodex/internal/dialect/messages"
+	"opencodex/internal/dialect/responses"
+	"opencodex/internal/jsonx"
+	"opencodex/internal/turn"
+)
+
+// hasty brings each write deadline a hundred times nearer.
+type hasty struct{ http.ResponseWriter }
+
+func (h hasty) Unwrap() http.ResponseWriter { return h.ResponseWriter }
+
+func (h hasty) SetWriteDeadline(at time.Time) error {
+	return http.NewResponseController(h.ResponseWriter).SetWriteDeadline(time.Now().Add(time.Until(at) / 100))
+}
+
+func TestAClientThatStopsReadingLosesItsTurnAtTheWriteDeadline(t *testing.T) {
+	delta := turn.Event{Kind: turn.TextDelta, Text: jsonx.Quote(strings.Repeat("x", flushAt))}
+	for name, enc := range map[string]encoder{"responses": responses.NewEncoder(&responses.Request{}), "messages": messages.NewEncoder(&messages.Request{})} {
+		t.Run(name, func(t *testing.T) {
+			stopped := make(chan struct{})
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				dialect[struct{}]{}.stream(hasty{w}, func(yield func(turn.Event, error) bool) {
+					for range 128 << 20 / flushAt { // far more than a socket holds
+						if !yield(delta, nil) {
+							close(stopped)
+							return
+						}
+					}
+				}, enc, func() {})
+			}))
+			defer server.Close()
+			resp, err := server.Client().Get(server.URL)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer resp.Body.Close()
+			select {
+			case <-stopped:
+			case <-time.After(writeTimeout / 2):
+				t.Error("the turn was not stopped")
+			}
+		})
+	}
+}
