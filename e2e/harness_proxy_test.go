@@ -45,6 +45,11 @@ type proxy struct {
 // A nil config means no file.
 func startProxy(t *testing.T, config object, env ...string) *proxy {
 	t.Helper()
+	return startBinary(t, binary, config, env...)
+}
+
+func startBinary(t *testing.T, binary string, config object, env ...string) *proxy {
+	t.Helper()
 	u := newUser(t)
 	p := &proxy{t: t, home: filepath.Join(u.home, "state"), logPath: filepath.Join(u.work, "log")}
 	if config != nil {

@@ -40,11 +40,18 @@ func buildAndTest(m *testing.M) error {
 	binary = filepath.Join(dir, "opencodex")
 	info, ok := debug.ReadBuildInfo()
 	race := ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	build := exec.Command("go", "-C", "..", "build", fmt.Sprint("-race=", race), "-buildvcs=false",
-		"-ldflags=-X main.version="+testVersion, "-o", binary, "./cmd/opencodex")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build opencodex: %w\n%s", err, out)
+	if err := build(binary, race); err != nil {
+		return err
 	}
 	m.Run() // the test binary exits with its result
+	return nil
+}
+
+func build(path string, race bool) error {
+	cmd := exec.Command("go", "-C", "..", "build", fmt.Sprint("-race=", race), "-buildvcs=false",
+		"-ldflags=-X main.version="+testVersion, "-o", path, "./cmd/opencodex")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("build opencodex: %w\n%s", err, out)
+	}
 	return nil
 }

@@ -1,0 +1,263 @@
+package app_test
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+	"go.uber.org/goleak"
+
+	"opencodex/internal/fake"
+	"opencodex/internal/sse"
+)
+
+// mishapPatience bounds every wait. It is far below the default timeouts, so those cannot be what ends a turn.
+const mishapPatience = 30 * time.Second
+
+// A mishap is one client's turn on a provider that a test plays by hand.
+type mishap struct {
+	*running
+	client            pairClient
+	arrived, released chan struct{} // closed when the provider has the request, and when it has finished with it
+}
+
+// survives runs test for each agent against the provider play. The proxy, with
+// settings added to its config, must then still serve and have no goroutine more than before.
+func survives(t *testing.T, settings string, play http.HandlerFunc, test func(*testing.T, mishap)) {
+	for _, c := range []pairClient{codexClient, claudeClient} {
+		t.Run(c.name, func(t *testing.T) {
+			m := mishap{client: c, arrived: make(chan struct{}), released: make(chan struct{})}
+			up := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				body, _ := io.ReadAll(r.Body)
+				w.Header().Set("Content-Type", "text/event-stream")
+				w.Header().Set("Connection", "close") // an idle connection has goroutines
+				if gjson.GetBytes(body, "model").Str == "well" {
+					sends(w, events(chatDelta(`{"content":"ok"}`), chatFinish("stop"), "[DONE]"))
+					return
+				}
+				close(m.arrived)
+				defer close(m.released)
+				play(w, r)
+			}))
+			t.Cleanup(up.Close)
+			m.running = start(t, `{`+settings+`"providers":{"p":`+chatProvider(up.URL)+`}}`)
+			m.serves()
+			before := goleak.IgnoreCurrent()
+			test(t, m)
+			m.await(m.released, "the provider is let go")
+			m.serves()
+			for deadline := time.Now().Add(mishapPatience); goleak.Find(before) != nil; {
+				if time.Now().After(deadline) {
+					t.Fatal(goleak.Find(before))
+				}
+			}
+		})
+	}
+}
+
+// serves asks again after a timeout, which a test may have set too short for a busy machine.
+func (m mishap) serves() {
+	m.t.Helper()
+	got := answer{status: http.StatusGatewayTimeout}
+	for try := 0; try < 10 && got.status == http.StatusGatewayTimeout; try++ {
+		got = m.client.ask(m.running, "p/well", nil, userSaid("q"))
+	}
+	if steps := m.client.reply(m.t, got); len(steps) != 1 || steps[0].text != "ok" {
+		m.t.Fatalf("an ordinary turn got %v", steps)
+	}
+}
+
+func (m mishap) await(done <-chan struct{}, what string) {
+	m.t.Helper()
+	select {
+	case <-done:
+	case <-time.After(mishapPatience):
+		m.t.Fatalf("gave up waiting until %s", what)
+	}
+}
+
+// request is the body of a streamed turn.
+func (m mishap) request() string {
+	body := m.client.body("p/m", readTool, []step{userSaid("ASK")})
+	body["stream"] = true
+	return marshalled(body)
+}
+
+func sends(w http.ResponseWriter, text string) bool {
+	_, err := io.WriteString(w, text)
+	return err == nil && http.NewResponseController(w).Flush() == nil
+}
+
+// halfATurn has text, which makes the proxy send its head, and half a call.
+var halfATurn = events(chatDelta(`{"content":"x"}`), chatCall("0", "c", "read", `{"path":"a`))
+
+func neverAnswers(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+
+func stalls(w http.ResponseWriter, r *http.Request) {
+	sends(w, halfATurn)
+	<-r.Context().Done()
+}
+
+func TestAClientThatLeavesBeforeTheFirstByteCancelsTheProvider(t *testing.T) {
+	survives(t, "", neverAnswers, func(t *testing.T, m mishap) {
+		ctx, leave := context.WithCancel(t.Context())
+		go func() {
+			<-m.arrived
+			leave()
+		}()
+		req, _ := http.NewRequestWithContext(ctx, http.MethodPost, m.URL()+m.client.path, strings.NewReader(m.request()))
+		if resp, err := http.DefaultClient.Do(req); err == nil {
+			t.Errorf("got %v", m.read(resp))
+		}
+	})
+}
+
+func TestAClientThatLeavesMidStreamCancelsTheProvider(t *testing.T) {
+	survives(t, "", stalls, func(t *testing.T, m mishap) {
+		resp := m.open(http.MethodPost, m.client.path, m.request())
+		if resp.Body.Close(); resp.StatusCode != http.StatusOK {
+			t.Error(resp.Status)
+		}
+	})
+}
+
+func TestAClientThatStopsReadingHoldsTheProviderBack(t *testing.T) {
+	const most = 128 << 20 // far more than the sockets on the way can hold
+	delta := events(chatDelta(`{"content":"` + strings.Repeat("x", 16<<10) + `"}`))
+	sent := make(chan int, 1)
+	survives(t, "", func(w http.ResponseWriter, r *http.Request) {
+		progress := make(chan struct{})
+		go func() {
+			defer close(progress)
+			for n := 0; n < most && sends(w, delta); n += len(delta) {
+				progress <- struct{}{}
+			}
+		}()
+		total := 0
+		for moving := true; moving; total += len(delta) {
+			select {
+			case _, moving = <-progress:
+			case <-time.After(500 * time.Millisecond):
+				moving = false
+			}
+		}
+		sent <- total
+		for range progress { //nolint:revive // the writer ends when the proxy hangs up
+		}
+		<-r.Context().Done()
+	}, func(t *testing.T, m mishap) {
+		defer m.open(http.MethodPost, m.client.path, m.request()).Body.Close()
+		if n := <-sent; n >= most {
+			t.Errorf("the proxy took %d MiB that its client did not read", n>>20)
+		}
+	})
+}
+
+func TestAProviderThatNeverAnswersTimesOut(t *testing.T) {
+	survives(t, `"connectTimeoutMs":500,`, neverAnswers, func(t *testing.T, m mishap) {
+		if got := m.post(m.client.path, m.request()); got.status != http.StatusGatewayTimeout || !strings.Contains(got.body, "connectTimeoutMs") {
+			t.Errorf("got %v", got)
+		}
+	})
+}
+
+func TestAProviderThatStallsFailsTheTurn(t *testing.T) {
+	survives(t, `"stallTimeoutSec":1,`, stalls, func(t *testing.T, m mishap) {
+		if got := m.post(m.client.path, m.request()); !failed(got) || !strings.Contains(got.body, "stallTimeoutSec") {
+			t.Errorf("got %v", got)
+		}
+	})
+}
+
+func TestAStreamThatBreaksOffFailsTheTurn(t *testing.T) {
+	finish := "data: " + chatFinish("tool_calls")
+	for name, breakOff := range map[string]func(http.ResponseWriter){
+		"early end":              func(http.ResponseWriter) {},
+		"end inside an event":    func(w http.ResponseWriter) { sends(w, finish[:len(finish)-3]) },
+		"end inside a character": func(w http.ResponseWriter) { sends(w, `data: {"choices":[{"delta":{"content":"`+"🌍"[:2]) },
+		"reset": func(w http.ResponseWriter) {
+			if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+				_ = conn.(*net.TCPConn).SetLinger(0) // without it, this is an early end
+				conn.Close()
+			}
+		},
+		"endless line": func(w http.ResponseWriter) {
+			piece := "data: " + strings.Repeat("x", 1<<20)
+			for n := 0; sends(w, piece); n += len(piece) {
+				if n > 4*sse.MaxEventBytes {
+					t.Errorf("the proxy took %d MiB of one line", n>>20)
+					return
+				}
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			begun := make(chan struct{}, 1)
+			survives(t, "", func(w http.ResponseWriter, _ *http.Request) {
+				sends(w, halfATurn)
+				<-begun
+				breakOff(w)
+			}, func(t *testing.T, m mishap) {
+				resp := m.open(http.MethodPost, m.client.path, m.request())
+				begun <- struct{}{}
+				if got := m.read(resp); !failed(got) {
+					t.Errorf("got %.2000v", got)
+				}
+			})
+		})
+	}
+}
+
+// streamedText joins the text deltas of either dialect.
+func streamedText(a answer) string {
+	deltas := gjson.Get(a.json(), `[#(type=="response.output_text.delta")#.delta,#.delta.text].@flatten`)
+	return strings.Join(mapped(deltas.Array(), gjson.Result.String), "")
+}
+
+func TestACharacterSplitBetweenReadsArrivesWhole(t *testing.T) {
+	before, after, _ := strings.Cut(events(chatDelta(`{"content":"a"}`), chatDelta(`{"content":"🌍"}`), chatFinish("stop")), "🌍")
+	begun := make(chan struct{}, 1)
+	survives(t, "", func(w http.ResponseWriter, _ *http.Request) {
+		sends(w, before+"🌍"[:2])
+		<-begun
+		sends(w, "🌍"[2:]+after)
+	}, func(t *testing.T, m mishap) {
+		resp := m.open(http.MethodPost, m.client.path, m.request())
+		begun <- struct{}{}
+		if got := m.read(resp); streamedText(got) != "a🌍" || failed(got) {
+			t.Errorf("got %v", got)
+		}
+	})
+}
+
+// Strict parsers, such as Codex's and some providers', refuse a document that holds either.
+const brokenText, mendedText = "a\xffb\\ud83dc", "a\uFFFDb\uFFFDc"
+
+func wellFormed(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, `\ud83d`) }
+
+func TestInvalidTextFromAProviderIsReplaced(t *testing.T) {
+	survives(t, "", func(w http.ResponseWriter, _ *http.Request) {
+		sends(w, events(chatDelta(`{"content":"`+brokenText+`"}`), chatFinish("stop")))
+	}, func(t *testing.T, m mishap) {
+		if got := m.post(m.client.path, m.request()); !wellFormed(got.body) || streamedText(got) != mendedText || failed(got) {
+			t.Errorf("got %q", got.body)
+		}
+	})
+}
+
+func TestInvalidTextFromAClientIsReplaced(t *testing.T) {
+	everyPair(t, func(t *testing.T, c pairClient, w pairWire) {
+		p, up, model := w.start(t, fake.Reply{Text: "ok"})
+		c.reply(t, p.post(c.path, strings.Replace(marshalled(c.body(model, nil, []step{userSaid("ASK")})), "ASK", brokenText, 1)))
+		if sent := lastRequest(up); !wellFormed(string(sent.Body)) || sent.Text("user") != mendedText {
+			t.Errorf("the provider got %q", sent.Body)
+		}
+	})
+}
