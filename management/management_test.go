@@ -141,7 +141,7 @@ func TestTokenIsMadeOnceAndNeverReplaced(t *testing.T) {
 	data, _ := os.ReadFile(path)
 	info, _ := os.Stat(path)
 	if again, _ := LoadToken(home, noEnv); again != made || string(data) != made.Secret()+"\n" || len(data) != 54 ||
-		info.Mode() != 0o600 || strings.Contains(fmt.Sprint(made), tokenPrefix) {
+		info.Mode() != 0o600 || strings.Contains(fmt.Sprint(made), TokenPrefix) {
 		t.Errorf("file %q with mode %v; prints as %v", data, info.Mode(), made)
 	}
 

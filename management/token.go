@@ -19,13 +19,15 @@ import (
 const (
 	// TokenFile is the name of the admin token's file in the home folder.
 	TokenFile = "admin-api-token"
+	// TokenVariable is the environment variable that can give the admin token.
+	TokenVariable = "OPENCODEX_ADMIN_AUTH_TOKEN"
+	// TokenPrefix starts every admin token that opencodex makes.
+	TokenPrefix = "ocx_admin_"
 
-	tokenVariable     = "OPENCODEX_ADMIN_AUTH_TOKEN"
-	tokenPrefix       = "ocx_admin_"
 	maxTokenFileBytes = 512
 )
 
-var tokenFormat = regexp.MustCompile(`^` + tokenPrefix + `[A-Za-z0-9_-]{43}$`)
+var tokenFormat = regexp.MustCompile(`^` + TokenPrefix + `[A-Za-z0-9_-]{43}$`)
 
 // A Token is the admin token. The zero Token admits nobody.
 type Token struct{ secret string }
@@ -40,7 +42,7 @@ func (Token) String() string { return "[admin token]" }
 // the token in home, which it makes on first use. With an error it returns the
 // zero Token, so the caller can report the error and still serve turns.
 func LoadToken(home string, getenv func(string) string) (Token, error) {
-	if secret := strings.TrimSpace(getenv(tokenVariable)); secret != "" {
+	if secret := strings.TrimSpace(getenv(TokenVariable)); secret != "" {
 		return Token{secret}, nil
 	}
 	path := filepath.Join(home, TokenFile)
@@ -52,7 +54,7 @@ func LoadToken(home string, getenv func(string) string) (Token, error) {
 		}
 	}
 	if err != nil {
-		return Token{}, fmt.Errorf("no admin token, so /api is closed: %w; mend that or set %s, then restart", err, tokenVariable)
+		return Token{}, fmt.Errorf("no admin token, so /api is closed: %w; mend that or set %s, then restart", err, TokenVariable)
 	}
 	return token, nil
 }
@@ -87,13 +89,13 @@ func createToken(path string) error {
 func NewToken() Token {
 	var random [32]byte
 	_, _ = rand.Read(random[:]) // documented never to fail
-	return Token{tokenPrefix + base64.RawURLEncoding.EncodeToString(random[:])}
+	return Token{TokenPrefix + base64.RawURLEncoding.EncodeToString(random[:])}
 }
 
 func (t Token) check(presented string) error {
 	switch {
 	case t.secret == "":
-		return errorf(http.StatusServiceUnavailable, "there is no usable admin token; delete %s from the opencodex folder or set %s, then restart", TokenFile, tokenVariable)
+		return errorf(http.StatusServiceUnavailable, "there is no usable admin token; delete %s from the opencodex folder or set %s, then restart", TokenFile, TokenVariable)
 	case !access.TokenEqual(presented, t.secret):
 		return errorf(http.StatusUnauthorized, "opencodex admin token required")
 	}

@@ -20,6 +20,7 @@ import (
 	"opencodex/internal/config"
 	"opencodex/internal/redact"
 	"opencodex/internal/route"
+	"opencodex/management"
 )
 
 const exitNoProgram = 127
@@ -101,10 +102,10 @@ func connect(cmd *cobra.Command, home string, store *config.Store) (*dataPlane, 
 
 // clientEnviron is our environment without the admin token, under any name: a model runs commands in it.
 func clientEnviron() []string {
-	token := strings.TrimSpace(os.Getenv("OPENCODEX_ADMIN_AUTH_TOKEN"))
+	token := strings.TrimSpace(os.Getenv(management.TokenVariable))
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		_, value, _ := strings.Cut(entry, "=")
-		return token != "" && strings.TrimSpace(value) == token || strings.Contains(value, "ocx_admin_")
+		return token != "" && strings.TrimSpace(value) == token || strings.Contains(value, management.TokenPrefix)
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"golang.org/x/term"
 
 	"opencodex/internal/git"
-	"opencodex/internal/redact"
 )
 
 func gitCommands() []*cobra.Command {
@@ -30,13 +28,7 @@ func openRepo(ctx context.Context) (*git.Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	secrets := store.Snapshot().Secrets(os.Getenv)
-	return git.Open(ctx, dir, slices.DeleteFunc(clientEnviron(), func(entry string) bool {
-		_, value, _ := strings.Cut(entry, "=")
-		return slices.ContainsFunc(secrets, func(secret string) bool {
-			return strings.TrimSpace(value) == secret || len(secret) >= redact.MinSecret && strings.Contains(value, secret)
-		})
-	}))
+	return git.Open(ctx, dir, keylessEnviron(store.Snapshot()))
 }
 
 // progress shows a spinner and the time taken on stderr, if that is a terminal.

@@ -127,12 +127,8 @@ func runReview(cmd *cobra.Command, repo *git.Repo, target review.Target, model s
 	}
 	defer local.Close()
 	cfg := local.Store.Snapshot()
-	if model = cmp.Or(model, cfg.ReviewModel); model == "" {
-		p := cfg.Provider(cfg.DefaultProvider)
-		if p == nil || p.DefaultModel == "" {
-			return review.Report{}, errors.New("no model to review with: pass -m provider/model, or set reviewModel in config.json")
-		}
-		model = p.Name + "/" + p.DefaultModel
+	if model = cmp.Or(model, cfg.ReviewModel, cfg.DefaultModel()); model == "" {
+		return review.Report{}, errors.New("no model to review with: pass -m provider/model, or set reviewModel in config.json")
 	}
 	defer progress(cmd, "Reviewing with %s", model)()
 	host := sandbox.Host{Environ: os.Environ(), Secret: append(local.ClientHomes(), local.Home)}

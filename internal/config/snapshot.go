@@ -89,6 +89,14 @@ type fault struct {
 // Provider returns the provider with exactly this name, or nil.
 func (s *Snapshot) Provider(name string) *Provider { return s.byName[name] }
 
+// DefaultModel returns the default provider's default model as provider/model, or "".
+func (s *Snapshot) DefaultModel() string {
+	if p := s.Provider(s.DefaultProvider); p != nil && p.DefaultModel != "" {
+		return p.Name + "/" + p.DefaultModel
+	}
+	return ""
+}
+
 // AllProblems returns Problems and the Problem of each unusable provider.
 func (s *Snapshot) AllProblems() []error {
 	all := make([]error, len(s.faults))

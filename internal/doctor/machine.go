@@ -31,7 +31,7 @@ func (e *exam) fileModes() {
 }
 
 func (e *exam) adminToken(ctx context.Context) {
-	if _, err := os.Lstat(filepath.Join(e.home, management.TokenFile)); errors.Is(err, fs.ErrNotExist) && e.getenv("OPENCODEX_ADMIN_AUTH_TOKEN") == "" {
+	if _, err := os.Lstat(filepath.Join(e.home, management.TokenFile)); errors.Is(err, fs.ErrNotExist) && e.getenv(management.TokenVariable) == "" {
 		if e.running != nil { // LoadToken would make a token, which is not that proxy's
 			e.say(Error, "the running proxy's admin token is not here; set OPENCODEX_ADMIN_AUTH_TOKEN as it was when the proxy started")
 		}

@@ -35,15 +35,12 @@ func ClaudeName(cfg *config.Snapshot, known Known, name string) string {
 	if !strings.HasPrefix(name, "claude-") || strings.Contains(name, "/") || cfg.Combo(name) != nil || (router{cfg, known}).serves(name) {
 		return name
 	}
-	var small, fallback string
+	var small string
 	tier := claudeTier.FindString(name)
 	if tier == "haiku" {
 		small = c.SmallFastModel
 	}
-	if p := cfg.Provider(cfg.DefaultProvider); p != nil && p.DefaultModel != "" {
-		fallback = p.Name + "/" + p.DefaultModel
-	}
-	return plain(cmp.Or(c.TierModels[tier], small, c.Model, fallback, name))
+	return plain(cmp.Or(c.TierModels[tier], small, c.Model, cfg.DefaultModel(), name))
 }
 
 // serves reports whether a provider has a claim to a claude-* name, beyond being the default.
