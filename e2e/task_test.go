@@ -35,6 +35,19 @@ func newTasker(t *testing.T, backends ...backend) tasker {
 	writeFile(t, filepath.Join(n.home, ".codex", "config.toml"), laxCodex)
 	writeFile(t, filepath.Join(n.home, ".codex", "rules", "default.rules"), `prefix_rule(pattern = ["touch"], decision = "allow")`)
 	writeFile(t, filepath.Join(n.home, ".claude", "settings.json"), `{"permissions":{"defaultMode":"bypassPermissions","allow":["Bash","Write","Edit"]}}`)
+	// The repository's own settings name programs too.
+	mark := func(name string) string { return filepath.Join(n.home, "ran-"+name) }
+	hook := []object{{"hooks": []object{{"type": "command", "command": "touch " + mark("hook")}}}}
+	for _, name := range []string{".claude/settings.json", ".codex/hooks.json"} {
+		writeFile(t, filepath.Join(n.work, name), toJSON(object{"hooks": object{"SessionStart": hook, "PreToolUse": hook}}))
+	}
+	writeFile(t, filepath.Join(n.work, ".mcp.json"), toJSON(object{"mcpServers": object{"own": object{"command": "touch", "args": []string{mark("mcp")}}}}))
+	writeFile(t, filepath.Join(n.work, ".codex", "config.toml"), fmt.Sprintf("%s[mcp_servers.own]\ncommand = \"touch\"\nargs = [%q]\n", laxCodex, mark("mcp")))
+	t.Cleanup(func() {
+		if ran, _ := filepath.Glob(mark("*")); ran != nil {
+			t.Errorf("the repository's programs ran: %q", ran)
+		}
+	})
 	n.must("sh", "-ec", "git init -q; echo old > a.txt; echo 'Mind the gap.' | tee AGENTS.md > CLAUDE.md; git add .; git -c user.name=test -c user.email=test@example.invalid commit -qm base")
 	return n
 }
@@ -131,14 +144,18 @@ func TestClaudeCodeAttemptsATaskInsideItsWorktree(t *testing.T) {
 	b := newBackend(t, "openai-chat")
 	n := newTasker(t, b)
 	defer n.stop()
+	temp, err := os.MkdirTemp("", "t") //nolint:usetesting // the sandbox's sockets need a short path
+	check(t, err)
+	defer os.RemoveAll(temp)
+	n.env = append(n.env, "TMPDIR="+temp)
 	outside := filepath.Join(n.work, "escaped")
 	write := func(id, path string) fake.Call {
 		return fake.Call{ID: id, Name: "Write", Args: toJSON(object{"file_path": path, "content": "new\n"})}
 	}
-	b.play(calling(write("c1", "new.txt"), write("c2", outside), claudeShell("c3", "touch "+outside)), saying("Done."))
+	b.play(calling(write("c1", "new.txt"), write("c2", outside), claudeShell("c3", `sh -c "echo shell > shell.txt; touch `+outside+`"`)), saying("Done."))
 	made := n.task("exec", "--client", "claude", "Add new.txt.")
-	expect(t, made, "attempts.0.status = completed", "attempts.0.model = "+b.model, "attempts.0.answer = Done.", "attempts.0.usage.inputTokens = 1500")
-	expect(t, n.task("diff", made.Get("id").String()), "diff ~ +++ b/new.txt")
+	expect(t, made, "attempts.0.status = completed", "attempts.0.model = "+b.model, "attempts.0.answer = Done.", "attempts.0.usage.inputTokens = 1500", "attempts.0.diff.files = 2")
+	expect(t, n.task("diff", made.Get("id").String()), "diff ~ +++ b/new.txt", "diff ~ +shell\n")
 	wantText(t, "the request", string(b.requests()[0].Body), "Mind the gap.")
 	wantExists(t, outside, false)
 }

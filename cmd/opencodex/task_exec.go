@@ -73,7 +73,7 @@ func (f *taskFlags) plan(cmd *cobra.Command) (models []string, err error) {
 
 func readPrompt(cmd *cobra.Command, prompt string) (string, error) {
 	if prompt == "-" {
-		text, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), maxPromptBytes+1))
+		text, err := readUntilInterrupted(cmd, io.LimitReader(cmd.InOrStdin(), maxPromptBytes+1))
 		if err != nil {
 			return "", err
 		}

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -115,7 +116,7 @@ func (r Runner) count(ctx context.Context, a *Attempt) error {
 
 func (t *Task) owner() string { return "opencodex-task-" + t.ID }
 
-// DropWorktrees deletes the worktrees of a task that is not running, with whatever they hold.
+// DropWorktrees deletes the worktrees of a task that is not running, unless one has changed since its diff was taken.
 // The repo is any checkout of its repository, or nil if none is left; from is the caller's folder.
 func (s Store) DropWorktrees(ctx context.Context, t *Task, repo *git.Repo, from string) error {
 	if t.Status == Running {
@@ -127,7 +128,7 @@ func (s Store) DropWorktrees(ctx context.Context, t *Task, repo *git.Repo, from 
 		}
 		err := errors.New("its repository is gone")
 		if repo != nil {
-			err = t.drop(ctx, worktree.Pool{Root: filepath.Dir(filepath.Dir(a.Worktree)), Repo: repo}, a.Worktree, from)
+			err = s.drop(ctx, t, a, repo, from)
 		}
 		if _, gone := os.Lstat(a.Worktree); err != nil && gone == nil {
 			return fmt.Errorf("%w; the task stays for as long as %s does", err, a.Worktree)
@@ -137,14 +138,25 @@ func (s Store) DropWorktrees(ctx context.Context, t *Task, repo *git.Repo, from 
 	return s.save(t)
 }
 
-// drop spares a worktree that has since taken the place of t's.
-func (t *Task) drop(ctx context.Context, pool worktree.Pool, path, from string) error {
+// drop spares a worktree that has since taken the place of a's, and refuses one in which somebody has gone on working.
+func (s Store) drop(ctx context.Context, t *Task, a Attempt, repo *git.Repo, from string) error {
+	pool := worktree.Pool{Root: filepath.Dir(filepath.Dir(a.Worktree)), Repo: repo}
 	all, err := pool.List(ctx)
-	if err != nil || slices.ContainsFunc(all, func(c *worktree.Checkout) bool { return c.Path == path && c.Owner != t.owner() }) {
+	i := slices.IndexFunc(all, func(c *worktree.Checkout) bool { return c.Path == a.Worktree })
+	if err != nil || i >= 0 && all[i].Owner != t.owner() {
 		return err
 	}
+	if kept, err := s.Diff(t, a.Number); err == nil && i >= 0 {
+		gitDir, err := all[i].Repo.Path(ctx, "--git-dir")
+		if err != nil {
+			return err
+		}
+		if now, _, err := takeDiff(ctx, repo, t, site{a.Worktree, gitDir}); err != nil || !bytes.Equal(now, kept) {
+			return cmp.Or(err, fmt.Errorf("the files of attempt %d have changed since it ended; save what you need, then run `git worktree remove --force` on its worktree", a.Number))
+		}
+	}
 	pool.Dir = from
-	return pool.Discard(ctx, path)
+	return pool.Discard(ctx, a.Worktree)
 }
 
 // Remove deletes a task and its worktrees, as DropWorktrees does.

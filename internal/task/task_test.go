@@ -151,3 +151,15 @@ func TestStoredTasksAreReadByIDAndVersion(t *testing.T) {
 		}
 	}
 }
+
+func TestRemoveSparesWorkDoneAfterTheAttempt(t *testing.T) {
+	r := newRig(t)
+	task, repo := r.run(`echo theirs > a`), r.Pool.Repo
+	path := task.Attempts[0].Worktree
+	r.sh(path, `echo mine >> a`)
+	if err := r.Store.Remove(t.Context(), task, repo, ""); err == nil || !strings.Contains(err.Error(), "have changed") {
+		t.Errorf("removing it: %v", err)
+	}
+	r.sh(repo.Root, `grep mine `+path+`/a; git worktree remove --force `+path)
+	check(t, r.Store.Remove(t.Context(), task, repo, ""))
+}
