@@ -149,7 +149,7 @@ func TestAClientThatStopsReadingHoldsTheProviderBack(t *testing.T) {
 			}
 		}
 		sent <- total
-		for range progress { //nolint:revive // the writer ends when the proxy hangs up
+		for range progress { // the writer ends when the proxy hangs up
 		}
 		<-r.Context().Done()
 	}, func(t *testing.T, m mishap) {
