@@ -1,11 +1,26 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 CLIENTS := e2e/clients/node_modules/.package-lock.json
+WEB := .ci/web/node_modules
 LINT := go tool -modfile="$(CURDIR)/.ci/lint.mod" golangci-lint run
 
-.PHONY: build run demo test lint bench clients sandbox proto
+.PHONY: build install dist test-release run demo test lint bench soak clients sandbox nginx chromium lint-dashboard proto
 
 build: need-go
 	go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/opencodex ./cmd/opencodex
+
+# Into GOBIN, or wherever else `go install` puts programs.
+install: need-go
+	CGO_ENABLED=0 go install -trimpath -buildvcs=false -ldflags "-X main.version=$(VERSION)" ./cmd/opencodex
+	@target=$$(go list -buildvcs=false -f '{{.Target}}' ./cmd/opencodex) && exe=$$(go env GOEXE) && \
+		cd "$${target%opencodex$$exe}" && ln -sf "opencodex$$exe" "ocx$$exe" && echo "Installed opencodex and ocx in $$PWD"
+
+dist: need-go $(if $(findstring windows/,$(PLATFORMS)),need-zip)
+	@.ci/dist "$(VERSION)" $(PLATFORMS)
+
+# Checks the archives, and runs a turn with this machine's one and with an install from a fresh clone.
+test-release: need-git need-unzip clients dist
+	go -C e2e test -tags release -count=1 -timeout 30m -run '^TestRelease' . -platforms "$(PLATFORMS)"
 
 run: build
 	bin/opencodex start
@@ -15,19 +30,30 @@ demo: build
 	@go -C e2e run ./demo -binary "$(CURDIR)/bin/opencodex"
 
 # Some tests run the go command themselves, which the test cache cannot see through.
-test: need-go need-cc clients sandbox
+test: need-go need-cc clients sandbox nginx chromium
 	go test -race -count=1 ./...
 	go -C e2e test -race -count=1 ./...
 
 # PKGS=./some/package/... lints only those packages of the main module.
-lint: need-go
+lint: need-go $(if $(PKGS),,lint-dashboard)
 	$(LINT) $(or $(PKGS),./...)
 	$(if $(PKGS),,cd e2e && $(LINT) ./...)
+
+lint-dashboard: $(WEB)/.package-lock.json
+	$(WEB)/.bin/tsc -p .ci/web
+	$(WEB)/.bin/eslint -c .ci/web/eslint.config.js management/dashboard
+
+$(WEB)/.package-lock.json: .ci/web/package.json .ci/web/package-lock.json | need-npm
+	npm ci --prefix .ci/web --no-audit --no-fund --ignore-scripts
 
 # BENCH="-rounds 9 -workload turn" passes flags to the benchmark.
 bench: build sandbox
 	go test -run '^$$' -bench . ./internal/sandbox
 	go -C e2e run ./bench -binary "$(CURDIR)/bin/opencodex" $(BENCH)
+
+# Steady load on the real binary, which fails if its memory grows. Linux only. SOAK=10m runs it for longer.
+soak: need-go
+	go -C e2e test -tags soak -count=1 -timeout 0 -v -run '^TestSoak' . -soak $(or $(SOAK),2m)
 
 proto: need-go
 	go -C e2e run ./protogen "$(CURDIR)/adapters/cursor/agentpb/agent.proto"
@@ -39,11 +65,18 @@ $(CLIENTS): e2e/clients/package.json e2e/clients/package-lock.json | need-npm
 	npm ci --prefix e2e/clients --no-audit --no-fund --ignore-scripts
 	node e2e/clients/node_modules/@anthropic-ai/claude-code/install.cjs || { rm $@; exit 1; }
 
-# Linux confines commands with bubblewrap, which root can install here.
+# Linux confines commands with bubblewrap. Claude Code's sandbox also needs socat.
 sandbox:
-	@[ "$$(uname)" != Linux ] || command -v bwrap >/dev/null || \
-		{ [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && { apt-get update; apt-get install -y bubblewrap; }; } || \
-		{ echo "bwrap is not on PATH. Install the bubblewrap package and run make again." >&2; exit 1; }
+	@[ "$$(uname)" != Linux ] || .ci/install bwrap bubblewrap
+	@[ "$$(uname)" != Linux ] || .ci/install socat socat
+
+# A test runs two replicas behind it.
+nginx:
+	@.ci/install nginx nginx
+
+# The dashboard is tested in it.
+chromium:
+	@.ci/install chromium chromium
 
 need-%:
 	@command -v $* >/dev/null || { echo "$* is not on PATH. Install $(package-$*) and run make again." >&2; exit 1; }
@@ -51,4 +84,7 @@ need-%:
 package-go := Go 1.26 or later
 package-cc := a C compiler for the race detector (Debian: build-essential)
 package-node := Node.js 20 or later (Debian: nodejs)
+package-zip := zip (Debian: zip)
+package-unzip := unzip (Debian: unzip)
+package-git := git (Debian: git)
 package-npm := npm (Debian: npm)
