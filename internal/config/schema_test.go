@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"reflect"
 	"strings"
@@ -74,9 +75,7 @@ func (m schemaMaker) object(typ reflect.Type) schema {
 }
 
 func (m schemaMaker) with(id string, s schema) schema {
-	for keyword, value := range m.rules[id] {
-		s[keyword] = value
-	}
+	maps.Copy(s, m.rules[id])
 	return s
 }
 
