@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -90,7 +89,7 @@ func (s *Snapshot) bystander(problem error, before *Snapshot) bool {
 
 var errNoProvider = errors.New(`must be one of the names in "providers", in the same letter case`)
 
-var comboID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+var comboID = lazyRegexp(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
 func (s *Snapshot) readCombos(entries *Document) {
 	for id, raw := range entries.All() {
@@ -105,7 +104,7 @@ func (s *Snapshot) parseCombo(id string, raw jsontext.Value) *Combo {
 	c := &Combo{ID: id, Strategy: Failover, StickyLimit: 1, entry: raw}
 	path := "combos." + id
 	switch c.Problem = decode(raw, c, path); {
-	case !comboID.MatchString(id):
+	case !comboID().MatchString(id):
 		c.Problem = fieldErrorf("combo id", "%.70q must be 1 to 64 letters, digits, dots, hyphens or underscores, and start with a letter or digit", id)
 	case c.Problem != nil:
 	case len(c.Targets) == 0:

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -15,8 +14,8 @@ import (
 )
 
 var (
-	providerName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?$`)
-	headerName   = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+	providerName = lazyRegexp(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?$`)
+	headerName   = lazyRegexp("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 
 	adapters      = []string{AdapterOpenAIChat, AdapterOpenAIResponses, AdapterAnthropic, AdapterGoogle, AdapterCursor, AdapterAzure}
 	reservedNames = []string{"policy", "constructor", "prototype", "chatgpt", "openai-multi"}
@@ -57,7 +56,7 @@ func (p *Provider) errorf(key, format string, args ...any) error {
 
 func (p *Provider) checkName() error {
 	switch {
-	case !providerName.MatchString(p.Name):
+	case !providerName().MatchString(p.Name):
 		return fieldErrorf("provider name", "%.70q must be 1 to 64 letters, digits, dots, hyphens or underscores, with a letter or digit at each end", p.Name)
 	case slices.Contains(reservedNames, strings.ToLower(p.Name)):
 		return fieldErrorf("provider name", "%q is reserved; choose another", p.Name)
@@ -121,7 +120,7 @@ func (p *Provider) checkHeaders() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Headers)) {
 		switch {
-		case !headerName.MatchString(name):
+		case !headerName().MatchString(name):
 			return p.errorf("headers", "has a name that HTTP does not allow; leave out spaces and colons")
 		case slices.Contains(secretHeaders, strings.ToLower(name)):
 			return p.errorf("headers."+name, "cannot be set here; put the credential in apiKey")

@@ -5,16 +5,22 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
+
+// lazyRegexp compiles a pattern at its first use, so that start-up does not pay for it.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 var (
 	// variable finds ${NAME} anywhere in JSON text, and $NAME as a whole string.
-	variable     = regexp.MustCompile(`\$\{(\w+)\}|"\s*\$([A-Za-z_]\w*)\s*"`)
-	secretHeader = regexp.MustCompile(`(?i)key|token|secret|auth|password|cookie`)
+	variable     = lazyRegexp(`\$\{(\w+)\}|"\s*\$([A-Za-z_]\w*)\s*"`)
+	secretHeader = lazyRegexp(`(?i)key|token|secret|auth|password|cookie`)
 )
 
 func references(doc *Document) (names []string) {
-	for _, m := range variable.FindAllSubmatch(doc.JSON(), -1) {
+	for _, m := range variable().FindAllSubmatch(doc.JSON(), -1) {
 		names = append(names, string(m[1])+string(m[2]))
 	}
 	return names
@@ -41,19 +47,19 @@ func (s *Snapshot) Secrets(getenv func(string) string) []string {
 			all = append(all, k.Key)
 		}
 		for name, value := range p.Headers {
-			if secretHeader.MatchString(name) {
+			if secretHeader().MatchString(name) {
 				all = append(all, strings.TrimSpace(value))
 			}
 		}
 	}
-	return slices.DeleteFunc(all, func(v string) bool { return v == "" || variable.MatchString(`"`+v+`"`) })
+	return slices.DeleteFunc(all, func(v string) bool { return v == "" || variable().MatchString(`"`+v+`"`) })
 }
 
-var wholeReference = regexp.MustCompile(`^\$(?:\{(\w+)\}|([A-Za-z_]\w*))$`)
+var wholeReference = lazyRegexp(`^\$(?:\{(\w+)\}|([A-Za-z_]\w*))$`)
 
 // Expand resolves a key that is written as ${NAME} or $NAME, and also returns that name. Any other is a literal.
 func Expand(key string, getenv func(string) string) (value, variable string) {
-	m := wholeReference.FindStringSubmatch(key)
+	m := wholeReference().FindStringSubmatch(key)
 	if m == nil {
 		return key, ""
 	}
@@ -63,7 +69,7 @@ func Expand(key string, getenv func(string) string) (value, variable string) {
 // MaskKey returns what may be shown of a key: a ${NAME} reference, the ends of a long key, and nothing of a short one.
 func MaskKey(key string) string {
 	switch letters := []rune(key); {
-	case strings.HasPrefix(key, "${") && wholeReference.MatchString(key):
+	case strings.HasPrefix(key, "${") && wholeReference().MatchString(key):
 		return key
 	case len(letters) > 12:
 		return string(letters[:4]) + stars + string(letters[len(letters)-4:])
