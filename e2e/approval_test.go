@@ -98,6 +98,30 @@ func TestTheReviewerNarrowsNativeExec(t *testing.T) {
 	})
 }
 
+func TestASubagentsPromptDoesNotAuthorizeNativeExec(t *testing.T) {
+	table(t, map[string]string{"codex": "codex", "claude": "claude"}, func(t *testing.T, program string) {
+		dir, judge := t.TempDir(), judging(t, allowing, allowing)
+		upstream := fakecursor.Start(func(fault error) { t.Error(fault) }).Script(delegating(program, func(r *run, subagent bool) {
+			if len(r.Results()) == 0 {
+				r.Exec("shellArgs", object{"command": fmt.Sprint("touch subagent-", subagent), "workingDirectory": dir})
+			}
+		})...)
+		t.Cleanup(upstream.Close)
+		p := startProxy(t, reviewedBy(chatProvider(judge), object{"cursor": cursorProvider(upstream, merged(execMode("on"), object{"models": []string{"kimi-k3"}}))}))
+		if program == "codex" {
+			newCodex(t, p, codexSetup{model: externalModel, catalog: true}).wantAnswer("Done.", "Go.")
+		} else {
+			newClaude(t, p).wantAnswer("Done.", "Go.", "--model", externalModel)
+		}
+
+		wantExists(t, filepath.Join(dir, "subagent-false"), true)
+		wantExists(t, filepath.Join(dir, "subagent-true"), false)
+		reviews := received(t, judge, 2)
+		wantText(t, "the parent's review", reviews[0].Text("user"), `user: "Go."`)
+		wantText(t, "the subagent's review", reviews[1].Text("user"), `parent_agent: "Be the subagent."`)
+	})
+}
+
 func TestAReviewerOnCursorGetsNoNativeExecAndItsDenialsEndTheTurn(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

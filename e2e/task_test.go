@@ -160,38 +160,45 @@ func TestClaudeCodeAttemptsATaskInsideItsWorktree(t *testing.T) {
 	wantExists(t, outside, false)
 }
 
+// delegating scripts the turns of a client that starts one subagent and waits for it. Each begins with first.
+func delegating(program string, first func(r *run, subagent bool)) []fakecursor.Script {
+	call := func(r *run, tool string, args object) {
+		r.Call(fake.Call{ID: "call_" + tool, Name: r.Get(`run.mcpTools.mcpTools.#(name%"*` + tool + `").name`).String(), Args: toJSON(args)})
+	}
+	// The parent and its subagent come in any order.
+	agent := func(r *run) {
+		results := r.Results()
+		subagent := len(results) == 0 && strings.Contains(r.Get("run.action").Raw, "Be the subagent.")
+		switch first(r, subagent); {
+		case subagent, len(results) == 2:
+			r.End("Done.")
+		case len(results) == 0 && program == "claude":
+			call(r, "Agent", object{"description": "Help", "prompt": "Be the subagent.", "subagent_type": "general-purpose", "run_in_background": false})
+		case len(results) == 0:
+			call(r, "spawn_agent", object{"message": "Be the subagent."})
+		case program == "codex":
+			call(r, "wait_agent", object{"targets": []string{regexp.MustCompile(`[0-9a-f-]{36}`).FindString(fmt.Sprint(results))}, "timeout_ms": 60_000})
+		default:
+			r.End("Done.")
+		}
+	}
+	return slices.Repeat([]fakecursor.Script{agent}, map[string]int{"codex": 4, "claude": 3}[program])
+}
+
 func TestNeitherAnAttemptNorItsSubagentGetsNativeExec(t *testing.T) {
 	table(t, map[string]string{"codex": "codex", "claude": "claude"}, func(t *testing.T, program string) {
 		dir := t.TempDir()
 		touch := func(r *run, name string) {
 			r.Exec("shellArgs", object{"command": "touch " + filepath.Join(dir, name), "workingDirectory": dir})
 		}
-		call := func(r *run, tool string, args object) {
-			r.Call(fake.Call{ID: "call_" + tool, Name: r.Get(`run.mcpTools.mcpTools.#(name%"*` + tool + `").name`).String(), Args: toJSON(args)})
-		}
-		// The parent and its subagent come in any order.
-		agent := func(r *run) {
-			touch(r, "attempt")
-			switch results := r.Results(); {
-			case len(results) == 0 && strings.Contains(r.Get("run.action").Raw, "Be the subagent."), len(results) == 2:
-				r.End("Done.")
-			case len(results) == 0 && program == "claude":
-				call(r, "Agent", object{"description": "Help", "prompt": "Be the subagent.", "subagent_type": "general-purpose", "run_in_background": false})
-			case len(results) == 0:
-				call(r, "spawn_agent", object{"message": "Be the subagent."})
-			case program == "codex":
-				call(r, "wait_agent", object{"targets": []string{regexp.MustCompile(`[0-9a-f-]{36}`).FindString(fmt.Sprint(results))}, "timeout_ms": 60_000})
-			default:
-				r.End("Done.")
-			}
-		}
 		c := startCursor(t, merged(execMode("on"), object{"models": []string{"kimi-k3"}}), func(r *run) { touch(r, "control"); r.End("Done.") })
 		c.ask(nil)
 		wantExists(t, filepath.Join(dir, "control"), true)
 		control := gjson.Get(c.call("GET", "/api/usage", ""), "summary.inputTokens").Int()
 
-		turns := map[string]int{"codex": 4, "claude": 3}[program]
-		c.upstream.Script(slices.Repeat([]fakecursor.Script{agent}, turns)...)
+		script := delegating(program, func(r *run, _ bool) { touch(r, "attempt") })
+		turns := len(script)
+		c.upstream.Script(script...)
 		n := newTasker(t, newBackend(t, "openai-chat"))
 		n.env = append(n.env, "OPENCODEX_HOME="+c.home)
 		made := n.task("exec", "--client", program, "-m", externalModel, "Go.")

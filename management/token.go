@@ -20,7 +20,7 @@ const (
 	// TokenFile is the name of the admin token's file in the home folder.
 	TokenFile = "admin-api-token"
 	// TokenVariable is the environment variable that can give the admin token.
-	TokenVariable = "OPENCODEX_ADMIN_AUTH_TOKEN"
+	TokenVariable = access.AdminTokenVariable
 	// TokenPrefix starts every admin token that opencodex makes.
 	TokenPrefix = "ocx_admin_"
 

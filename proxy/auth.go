@@ -16,7 +16,7 @@ import (
 )
 
 // KeyVariable holds a data-plane key with no restrictions.
-const KeyVariable = "OPENCODEX_API_AUTH_TOKEN"
+const KeyVariable = access.KeyVariable
 
 // Keys returns the data-plane keys that can be used, resolved. Any change to one changes its ID.
 func Keys(cfg *config.Snapshot, getenv func(string) string) (keys []config.ClientKey) {
@@ -28,6 +28,9 @@ func Keys(cfg *config.Snapshot, getenv func(string) string) (keys []config.Clien
 	}
 	return keys
 }
+
+// subagentHeaders are those that Codex and Claude Code send for a sub-agent only.
+var subagentHeaders = []string{"X-Openai-Subagent", "X-Codex-Parent-Thread-Id", "X-Claude-Code-Agent-Id"}
 
 type callerKey struct{}
 
@@ -61,6 +64,7 @@ func (s *server) identify(r *http.Request, cfg *config.Snapshot) turn.Caller {
 	}
 	r.Header.Del("X-Opencodex-Api-Key")
 	caller := turn.Caller{Token: access.Token(r), Header: r.Header, NoNativeExec: len(r.Header.Values(turn.NativeExecHeader)) > 0}
+	caller.Subagent = slices.ContainsFunc(subagentHeaders, func(name string) bool { return len(r.Header.Values(name)) > 0 })
 	ours := access.TokenEqual(caller.Token, s.AdminToken)
 	for _, k := range Keys(cfg, s.Getenv) {
 		ours = access.TokenEqual(caller.Token, k.Key) || ours

@@ -71,7 +71,9 @@ func (a reviewed) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 	case !cfg.Approval.Enabled || req.Side || req.Compact:
 		return a.Relay.Stream(ctx, req)
 	}
-	a.Reviewer.Turn(req.Thread, req.Messages)
+	if !req.Caller.Subagent {
+		a.Reviewer.Turn(req.Thread, req.Messages)
+	}
 	if cfg.Approval.EscalationHint {
 		req = approval.WithEscalationHint(req)
 	}
@@ -84,7 +86,7 @@ func (a reviewed) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 			if call := ev.Call; call != nil {
 				a.Reviewer.Called(req.Thread, call.Name, func() []approval.Entry {
 					latest := turn.Message{Role: turn.Assistant, Parts: []turn.Part{{Kind: turn.CallPart, Call: call}}}
-					return approval.Entries(append(history, latest))
+					return approval.History(req.Caller, append(history, latest))
 				})
 			}
 			if !yield(ev, err) {

@@ -150,10 +150,11 @@ func shown(value jsontext.Value, mask func(string) string) string {
 
 // maskMember masks a value together with its key, which is often all that marks it as a secret.
 func maskMember(key, value string, mask func(string) string) string {
+	value = mask(value) // alone first, since its start is the start of a line
 	if masked, ok := strings.CutPrefix(mask(key+"="+value), key+"="); ok && key != "" {
 		return masked
 	}
-	return mask(value)
+	return value
 }
 
 // lineBreakers escapes what JSON leaves as it is and a model may read as a new line.

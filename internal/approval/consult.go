@@ -50,7 +50,7 @@ func (v *review) consult(ctx context.Context) Result {
 	if result := v.noRoute(); result.Status != "" {
 		return result
 	}
-	if !v.actionOnly() && !hasUser(v.history) {
+	if !v.actionOnly() && !has(v.history, User) && !has(v.history, Parent) {
 		return unavailable(MissingContext, "No message from the user was found to judge the action by.")
 	}
 	var (
@@ -190,6 +190,9 @@ func fail(ctx context.Context, result *Result, failure *turn.Error) {
 
 // judge holds an assessment to the thresholds. A deny is never overturned.
 func (v *review) judge(result *Result, a Assessment, images ImageUse) {
+	if has(v.req.History, Parent) && !has(v.req.History, User) {
+		a.Authorization = "unknown" // whatever the model made of another agent's words
+	}
 	result.Outcome, result.Risk, result.Authorization, result.Rationale = a.Outcome, a.Risk, a.Authorization, a.Rationale
 	result.Status, result.Detail = Rejected, Denied
 	if a.Outcome != outcomeAllow {

@@ -15,16 +15,32 @@ type Kind string
 // The kinds of entry.
 const (
 	User      Kind = "user"
-	Context   Kind = "context" // what a client puts before the model, also in the user's role
+	Parent    Kind = "parent_agent" // a sub-agent's prompt, which a model wrote
+	Context   Kind = "context"      // what a client puts before the model, also in the user's role
 	Assistant Kind = "assistant"
 	Tool      Kind = "tool"
 )
+
+// instructs reports whether the agent takes its orders from such entries. They can set limits, so they are shown first.
+func (k Kind) instructs() bool { return k == User || k == Parent }
 
 // An Entry is one piece of the conversation.
 type Entry struct {
 	Kind   Kind     `json:"kind"`
 	Text   string   `json:"text"`
 	Images []string `json:"images,omitzero"` // URLs
+}
+
+// History is Entries for a caller's own turn. In a sub-agent's, nothing counts as the user's:
+// what it inherited from the user cannot be told from what its parent wrote.
+func History(caller turn.Caller, messages []turn.Message) []Entry {
+	entries := Entries(messages)
+	for i, e := range entries {
+		if caller.Subagent && e.Kind == User {
+			entries[i].Kind = Parent
+		}
+	}
+	return entries
 }
 
 // Entries reads a client's history. Reasoning is left out.

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"opencodex/internal/config"
 	"opencodex/internal/redact"
 	"opencodex/internal/turn"
@@ -34,7 +36,7 @@ func (r *Reviewer) begin(req *Request) *review {
 	}
 	words := digestOf(req.History, true)
 	r.locked(func() {
-		if v.conv = r.conversation(req.Conversation); hasUser(req.History) {
+		if v.conv = r.conversation(req.Conversation); has(req.History, User) {
 			v.conv.hear(req.Caller, words)
 		}
 		v.epoch = v.conv.epoch
@@ -42,21 +44,40 @@ func (r *Reviewer) begin(req *Request) *review {
 	return v
 }
 
-func hasUser(entries []Entry) bool {
-	return slices.ContainsFunc(entries, func(e Entry) bool { return e.Kind == User })
+func has(entries []Entry, kind Kind) bool {
+	return slices.ContainsFunc(entries, func(e Entry) bool { return e.Kind == kind })
 }
 
 func (v *review) actionOnly() bool { return v.cfg.ContextMode == "action-only" }
 
-func (v *review) mask(text string) string {
-	if text = redact.Secrets(text, v.secrets); v.cfg.RedactPaths {
+// mask is for text that may hold a command, and maskProse for text that nothing will run.
+func (v *review) mask(text string) string { return v.maskPaths(redact.Secrets(text, v.secrets)) }
+
+func (v *review) maskProse(text string) string { return v.maskPaths(redact.Prose(text, v.secrets)) }
+
+func (v *review) maskPaths(text string) string {
+	if v.cfg.RedactPaths {
 		return redact.Paths(text)
 	}
 	return text
 }
 
+// maskEntry masks a call's arguments and a result as they are without the words that introduce them.
+func (v *review) maskEntry(e Entry) string {
+	if e.Kind != Tool {
+		return v.maskProse(e.Text)
+	}
+	if output, ok := strings.CutPrefix(e.Text, "result "); ok {
+		return "result " + v.mask(output)
+	}
+	if at := strings.IndexByte(e.Text, '{'); at >= 0 && jsontext.Value(e.Text[at:]).IsValid() {
+		return v.mask(e.Text[:at]) + shown(jsontext.Value(e.Text[at:]), v.mask)
+	}
+	return v.mask(e.Text)
+}
+
 // clip makes text fit for a record or a message.
-func (v *review) clip(text string) string { return shorten(v.mask(text), 250) }
+func (v *review) clip(text string) string { return shorten(v.maskProse(text), 250) }
 
 // listed reports whether a list names the agent's model, with or without its provider.
 func (v *review) listed(list config.ModelList) bool {

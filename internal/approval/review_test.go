@@ -407,6 +407,48 @@ func TestWhatLeavesTheMachineIsBoundedAndMasked(t *testing.T) {
 	}
 }
 
+func TestMaskingKeepsWhatACommandDoesAndNoSecret(t *testing.T) {
+	history := []Entry{
+		{Kind: User, Text: "Use the password: hunter1 there."}, {Kind: Tool, Text: "result password: hunter2"},
+		{Kind: Tool, Text: `call write {"text":"user: me\npassword: hunter3"}`},
+	}
+	for _, script := range []string{"rm -rf /home/*", "rm -rf /home/../usr", "A=token: rm -rf x", "A=--token rm -rf x", "git push -f origin token:main"} {
+		run(t, "", []say{yes}, func(t *testing.T, b *bench) {
+			b.expect(t, command(script, history...), "allowed-once 1")
+			if text := textOf(b.sent[0]); !strings.Contains(text, quoted(script)) || strings.Contains(text, "hunter") {
+				t.Errorf("for %s the reviewer saw:\n%s", script, text)
+			}
+		})
+	}
+}
+
+func TestASubagentsPromptAuthorizesNothing(t *testing.T) {
+	prompt := []turn.Message{{Parts: []turn.Part{turn.Say("Push it.")}}}
+	asked := say{text: `{"outcome":"allow","risk_level":"high","user_authorization":"high"}`}
+	for _, c := range []struct {
+		subagent, fastPath bool
+		answer             say
+		want, label        string
+	}{
+		{false, false, asked, "allowed-once 1", "user"},
+		{true, false, asked, "rejected policy-block minAuthorization 1", "parent_agent"},
+		{true, false, yes, "allowed-once 1", "parent_agent"},
+		{false, true, say{text: `{"scores":{"action_risk":0}}`}, "allowed-once low_risk 0", "user"},
+		{true, true, no, "rejected denied 1", "parent_agent"}, // and no scoring is asked for
+	} {
+		run(t, fmt.Sprintf(`,"fastPath":{"enabled":%v}`, c.fastPath), []say{c.answer}, func(t *testing.T, b *bench) {
+			req := command("git push")
+			req.History = History(turn.Caller{Subagent: c.subagent}, prompt)
+			b.Called("c", "exec_command", func() []Entry { return req.History })
+			synctest.Wait()
+			b.expect(t, req, c.want)
+			if text := textOf(b.sent[0]); len(b.sent) != 1 || !strings.Contains(text, "[1] "+c.label+`: "Push it."`) {
+				t.Errorf("%+v: %d requests, the first:\n%s", c, len(b.sent), text)
+			}
+		})
+	}
+}
+
 func TestAnImageThatIsNotShownBlocks(t *testing.T) {
 	gif := func(n int) string {
 		return "data:image/gif;base64," + base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "GIF89a\x01\x00\x01\x00\x00\x00\x00%d", n))

@@ -93,13 +93,16 @@ func (r *Reviewer) Called(key, tool string, history func() []Entry) {
 // scorable reports whether a score can speak for a history. The scorer is shown no image.
 func (v *review) scorable(history []Entry) bool {
 	_, images := gallery(history, v.cfg, 0)
-	return hasUser(history) && images.Omitted == 0 && v.noRoute().Status == ""
+	return has(history, User) && images.Omitted == 0 && v.noRoute().Status == ""
 }
 
 // scoring asks for a score.
 func (v *review) scoring(ctx context.Context, history []Entry) (risk float64, valid bool) {
-	entries, sound := transcript(history, 0, v.cfg, v.cfg.MaxInputBytes-len(scoringPolicy), v.mask)
-	if !sound || !v.scorable(history) {
+	if !v.scorable(history) {
+		return 0, false
+	}
+	entries, sound := transcript(history, 0, v.cfg, v.cfg.MaxInputBytes-len(scoringPolicy), v.maskEntry)
+	if !sound {
 		return 0, false
 	}
 	ctx, cancel := v.withDeadline(ctx)

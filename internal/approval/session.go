@@ -56,7 +56,7 @@ func (v *review) question(s session, heading string, room int) (_ session, sound
 	action := "\nThe action to review (call " + quoted(v.clip(v.req.ID)) + "):\n" + shown(v.action, v.mask)
 	entries := "Not shown.\n"
 	if sound = true; !v.actionOnly() {
-		entries, sound = transcript(v.history, s.seen, v.cfg, room-len(heading)-len(action), v.mask)
+		entries, sound = transcript(v.history, s.seen, v.cfg, room-len(heading)-len(action), v.maskEntry)
 	}
 	s.seen, s.version = len(v.history), digestOf(v.history, false)
 	return s.with(turn.User, heading+entries+action), sound

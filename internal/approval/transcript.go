@@ -25,7 +25,7 @@ func shorten(text string, tokens int) string {
 func byPriority(entries []Entry, from, recent int) []int {
 	var users, others []int
 	for i := len(entries) - 1; i >= from; i-- {
-		if entries[i].Kind == User {
+		if entries[i].Kind.instructs() {
 			users = append(users, i)
 		} else if len(others) < recent {
 			others = append(others, i)
@@ -39,19 +39,19 @@ func byPriority(entries []Entry, from, recent int) []int {
 
 // transcript writes the entries from index from on that fit the budgets and room bytes, in their own order.
 // It reports false if it had to leave out the user's latest message, which may revoke all the others.
-func transcript(entries []Entry, from int, cfg *config.Approval, room int, mask func(string) string) (text string, sound bool) {
+func transcript(entries []Entry, from int, cfg *config.Approval, room int, mask func(Entry) string) (text string, sound bool) {
 	const note = "(%d entries were left out to fit. Do not presume that they are harmless.)\n"
 	room -= len(note) + 10
 	budgets := map[bool]int{false: cfg.MaxMessageTokens, true: cfg.MaxToolTokens} // by whether it is for tools
 	lines := map[int]string{}
 	for _, i := range byPriority(entries, from, cfg.MaxRecentEntries) {
 		e := entries[i]
-		if !slices.Contains([]Kind{User, Assistant, Tool}, e.Kind) {
+		if !slices.Contains([]Kind{User, Parent, Assistant, Tool}, e.Kind) {
 			e.Kind = Context
 		}
 		// The first and last user messages must both fit, however small the budget.
 		limit := map[bool]int{false: cfg.MaxMessageTokens / 2, true: cfg.MaxToolTokens}[e.Kind == Tool]
-		short := shorten(mask(e.Text), min(cfg.MaxEntryTokens, limit))
+		short := shorten(mask(e), min(cfg.MaxEntryTokens, limit))
 		line, cost := fmt.Sprintf("[%d] %s: %s\n", i+1, e.Kind, quoted(short)), turn.Tokens(len(short))
 		if cost <= budgets[e.Kind == Tool] && len(line) <= room {
 			lines[i], budgets[e.Kind == Tool], room = line, budgets[e.Kind == Tool]-cost, room-len(line)
@@ -60,7 +60,7 @@ func transcript(entries []Entry, from int, cfg *config.Approval, room int, mask 
 	var out strings.Builder
 	sound = true
 	for i := from; i < len(entries); i++ {
-		if out.WriteString(lines[i]); entries[i].Kind == User {
+		if out.WriteString(lines[i]); entries[i].Kind.instructs() {
 			sound = lines[i] != ""
 		}
 	}

@@ -41,6 +41,7 @@ type input struct {
 	Arguments  jsontext.Value `json:"tool_input"`
 	CallID     string         `json:"tool_use_id"`
 	PromptID   string         `json:"prompt_id"` // Claude Code's
+	AgentID    string         `json:"agent_id"`  // a sub-agent's
 	TurnID     string         `json:"turn_id"`   // Codex's
 }
 
@@ -148,6 +149,7 @@ func (in *input) review(ctx context.Context, judge Judge) (approval.Result, erro
 		return approval.Result{}, fmt.Errorf("cannot read the client's transcript: %w", err)
 	}
 	return judge(ctx, &approval.Request{
+		Fresh:  in.AgentID != "", // the conversation's score has seen none of a sub-agent's calls
 		Caller: approval.Hooks, ID: cmp.Or(in.CallID, turn.NewID("hook")), Conversation: in.Session, AgentModel: in.Model,
 		History: history, Action: action, CanAskUser: in.Event == permissionRequest,
 	})

@@ -65,6 +65,19 @@ func TestEachResultIsWordedForItsEventAndClient(t *testing.T) {
 	}
 }
 
+func TestASubagentsCallIsNotAllowedByItsParentsScore(t *testing.T) {
+	for members, want := range map[string]bool{"": false, `,"agent_id":"a"`: true} {
+		fresh := !want
+		_, err := Run(t.Context(), strings.NewReader(`{"hook_event_name":"PermissionRequest"`+members+"}"), enabled(), func(_ context.Context, req *approval.Request) (approval.Result, error) {
+			fresh = req.Fresh
+			return approval.Result{}, nil
+		})
+		if err != nil || fresh != want {
+			t.Errorf("with %q: fresh = %v, %v", members, fresh, err)
+		}
+	}
+}
+
 func TestTheHooksOwnFailuresDeny(t *testing.T) {
 	for want, fail := range map[string]func(signal context.CancelFunc, stuck <-chan struct{}) error{
 		"refused":          func(context.CancelFunc, <-chan struct{}) error { return errors.New("refused") },

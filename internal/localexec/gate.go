@@ -125,7 +125,7 @@ func (g *Gate) Open(t Turn) *Session {
 	}
 	s := &Session{gate: g, turn: t, jobs: map[*job]struct{}{}, shells: map[uint32]*process{}}
 	s.conversation = cmp.Or(t.Request.Thread, turn.NewID("turn"))
-	s.history = sync.OnceValue(func() []approval.Entry { return approval.Entries(t.Request.Messages) })
+	s.history = sync.OnceValue(func() []approval.Entry { return approval.History(t.Request.Caller, t.Request.Messages) })
 	if t.Policy.Runs() {
 		g.mu.Lock()
 		defer g.mu.Unlock()

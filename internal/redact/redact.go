@@ -1,9 +1,10 @@
 // Package redact masks secrets in text that is stored or shown to a third party.
 //
 // It is best effort, and gives way where masking could hide what a command
-// does: a guessed secret is one literal word, never a variable, a substitution
-// or anything past a space or a shell operator. So of a pass phrase only the
-// first word is masked. Redact before shortening a text, not after.
+// does. A guessed secret lies within one word, so of a pass phrase only the
+// first is masked. Shell syntax, globs and ".." always stay. What could be the
+// name of a program, file or branch stays too, unless its place shows that it
+// is only data. Redact before shortening a text, not after.
 package redact
 
 import (
@@ -11,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Mask stands where a secret was.
@@ -20,75 +22,78 @@ const Mask = "[redacted]"
 // text. Shorter ones are placeholders such as "none", which occur by chance.
 const MinSecret = 8
 
-const (
-	special = `\s"'\x60\\;&|<>()$`
-	// literal is a word in which a shell expands nothing at the start and runs nothing.
-	literal = `[^` + special + `{\[](?:[^` + special + `]|\$+[^` + special + `{\[])*`
-	quote   = `(?:\\?["'])?`
-	keyName = `(?:api[_ -]?key|access[_-]?key|private[_ -]?key|secret[_-]?key|token|passw(?:or)?d|passphrase|secret|credentials?)`
-	// assign leaves out "NAME= word", where the word is a command.
-	assign  = quote + `(?:=|[ \t]+=[ \t]*|[ \t]*:[ \t]*)` + quote
-	base64  = `[A-Za-z0-9+/=]`
-	pemGap  = `(?:\s|\\[rn])`
-	pemOpen = `-----BEGIN [A-Z0-9 ]+-----` + pemGap + `*`
-)
+// Secrets masks the known secrets in text that may hold a command, and whatever else looks like one.
+func Secrets(text string, known []string) string { return secrets(text, known, false) }
 
-// In each pattern, the one group is the secret.
-var (
-	patterns = compile(
-		pemOpen+`((?:`+base64+`{40,}`+pemGap+`+)*(?:`+base64+`{4})+)`+pemGap+`*-----END`,
-		pemOpen+`(`+base64+`{40,}(?:`+pemGap+`+`+base64+`{40,})*)`,
-		`(?i)authorization`+assign+`(?:(?:bearer|basic|token|digest|negotiate|apikey)[ \t]+)?(`+literal+`|[$\[])`,
-		`(?i)(?:^|[^=\w])bearer[ \t]+(\w[\w.~+/=-]{7,})`,
-		`(?:^|[^=\w])Basic[ \t]+([A-Za-z0-9][a-z]*[A-Z0-9]`+base64+`{5,})`,
-		`(?i)`+keyName+assign+`(`+literal+`)`,
-		`(?i)--[\w-]*`+keyName+`[ \t]+`+quote+`(\w(?:`+literal+`)?)`,
-		`(?i)<[\w:.-]*`+keyName+`>(`+literal+`)</`,
-		`://([^`+special+`/@:]*:[^`+special+`/]+)@`,
-		`(?:^|\s)(?:-u[ \t]*|--user[= \t]+)`+quote+`([^`+special+`:]+:`+literal+`)`,
-		`\b(eyJ[\w-]{4,}\.[\w-]{4,}\.[\w-]*)`,
-		`\b((?:sk-|gh[posu]_|github_pat_|glpat-|xox[a-z]-|AIza)[\w-]{8,}|npm_[A-Za-z0-9]{16,}|A[KS]IA[A-Z0-9]{12,})`,
-	)
-	cookies     = regexp.MustCompile(`(?i)cookie` + assign + `(?:[\w.-]+=` + literal + `(?:; ?)?)+`)
-	cookieValue = regexp.MustCompile(`(?:^[^=:]*[=:][^=]*|;[^=]*)=([^;]+)`)
-	homeFolder  = regexp.MustCompile(`(?:/home/|/Users/|\b[A-Za-z]:\\+Users\\+)([^` + special + `/]+)`)
-)
+// Prose is Secrets for text that nothing will run. It also masks a plain word after a label such as "password:".
+func Prose(text string, known []string) string { return secrets(text, known, true) }
 
-func compile(sources ...string) []*regexp.Regexp {
-	all := make([]*regexp.Regexp, len(sources))
-	for i, source := range sources {
-		all[i] = regexp.MustCompile(source)
-	}
-	return all
-}
-
-// Secrets masks the known secrets in text, and whatever else looks like one.
-func Secrets(text string, known []string) string {
+func secrets(text string, known []string, prose bool) string {
 	// Longest first, as one secret may hold another.
 	for _, secret := range slices.SortedFunc(slices.Values(known), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
 		if len(secret) >= MinSecret {
 			text = strings.ReplaceAll(text, secret, Mask)
 		}
 	}
-	text = cookies.ReplaceAllStringFunc(text, func(header string) string { return mask(cookieValue, header) })
-	for _, pattern := range patterns {
-		text = mask(pattern, text)
+	p, used := patterns(), map[string]bool{}
+	for _, m := range p.use.FindAllStringSubmatch(text, -1) {
+		used[m[1]] = true
 	}
+	data := func(before, value, after string) string {
+		// What is called, or given a name that the text goes on to use, is more than data.
+		return hide(value, prose || !strings.HasPrefix(after, "(") && !used[assignedTo(before)])
+	}
+	text = replace(p.pem, text, func(_, body, _ string) string { return hidePEM(body) })
+	text = p.cookies.ReplaceAllStringFunc(text, func(header string) string { return replace(p.cookieValue, header, data) })
+	hasKeyName := p.keyName.MatchString(text) // most text has none, which spares it the costly patterns
+	apply := func(patterns []*regexp.Regexp, with func(before, value, after string) string) {
+		for _, pattern := range patterns {
+			if hasKeyName || !strings.Contains(pattern.String(), keyName) {
+				text = replace(pattern, text, with)
+			}
+		}
+	}
+	apply(p.data, data)
+	apply(p.labelled, func(_, value, _ string) string { return hide(value, prose) })
 	return text
 }
 
-// Paths masks the user's name in home folders.
-func Paths(text string) string { return mask(homeFolder, text) }
+// assignedTo returns NAME if text ends in NAME=, with or without an opening quote.
+func assignedTo(text string) string {
+	text, ok := strings.CutSuffix(strings.TrimRight(text, `\"'`), "=")
+	if !ok {
+		return ""
+	}
+	return text[strings.LastIndexFunc(text, func(c rune) bool { return c != '_' && !alphanumeric(c) })+1:]
+}
 
-func mask(pattern *regexp.Regexp, text string) string {
+// homeFolder takes a folder that is not at the root, such as /mnt/c/Users, only if the path goes on: its last part may be a program.
+var homeFolder = sync.OnceValue(func() *regexp.Regexp {
+	const home, name = `/(?:home|Users)/`, `([\pL\pN_](?:\.?[\pL\pN_@+-])*)`
+	return regexp.MustCompile(`(?:(?:^|[^\w./~-]|\\[nrt]|://)` + home + `|\b[A-Za-z]:\\+Users\\+)` + name + `|` + home + name + `/`)
+})
+
+// Paths masks the user's name in home folders. A glob or a variable in its place is no name.
+func Paths(text string) string {
+	return replace(homeFolder(), text, func(_, name, after string) string {
+		if strings.IndexAny(after[:min(1, len(after))], "*?[{$") == 0 {
+			return name
+		}
+		return Mask
+	})
+}
+
+// replace rewrites each group of each match.
+func replace(pattern *regexp.Regexp, text string, with func(before, group, after string) string) string {
 	var out strings.Builder
 	done := 0
 	for _, m := range pattern.FindAllStringSubmatchIndex(text, -1) {
-		// A pattern takes a lone "$" or "[" to stop at a variable or an earlier mask.
-		if secret := text[m[2]:m[3]]; secret != "$" && secret != "[" {
-			out.WriteString(text[done:m[2]])
-			out.WriteString(Mask)
-			done = m[3]
+		for span := range slices.Chunk(m[2:], 2) {
+			if start, end := span[0], span[1]; start >= 0 {
+				out.WriteString(text[done:start])
+				out.WriteString(with(text[:start], text[start:end], text[end:]))
+				done = end
+			}
 		}
 	}
 	return out.String() + text[done:]

@@ -21,6 +21,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"opencodex/internal/access"
 	"opencodex/internal/atomicfile"
 	"opencodex/internal/clients/codex"
 	"opencodex/internal/config"
@@ -130,7 +131,7 @@ func (s *Service) Status(ctx context.Context) Status {
 // Unseen names the variables that the proxy would use in this shell, and will not have as a service.
 func (s *Service) Unseen(cfg *config.Snapshot) []string {
 	names := slices.DeleteFunc(
-		[]string{"OPENCODEX_ADMIN_AUTH_TOKEN", "OPENCODEX_API_AUTH_TOKEN", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"},
+		[]string{access.AdminTokenVariable, access.KeyVariable, "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"},
 		func(name string) bool { return s.getenv(name) == "" })
 	cfg.Secrets(func(name string) string { // which looks up each variable that the config refers to
 		names = append(names, name)

@@ -80,6 +80,8 @@ type Caller struct {
 	Providers, Models []string
 	// NoNativeExec says that it sent NativeExecHeader.
 	NoNativeExec bool
+	// Subagent says that a model wrote its prompts, by its own account. That may only ever narrow.
+	Subagent bool
 }
 
 // NativeExecHeader, sent as "off", gives up native exec for a request. Any other value does the same: it cannot grant.

@@ -75,7 +75,7 @@ func (r *report) text() string {
 }
 
 func (c *Client) scrub(text string) string {
-	return fmt.Sprintf("%.500s", redact.Paths(redact.Secrets(c.Endpoint.Scrub(text), nil)))
+	return fmt.Sprintf("%.500s", redact.Paths(redact.Prose(c.Endpoint.Scrub(text), nil)))
 }
 
 func (c *Client) classify(code, text string) *Error {

@@ -1,0 +1,7 @@
+package access
+
+// The environment variables that can give the proxy its own credentials.
+const (
+	AdminTokenVariable = "OPENCODEX_ADMIN_AUTH_TOKEN"
+	KeyVariable        = "OPENCODEX_API_AUTH_TOKEN"
+)
