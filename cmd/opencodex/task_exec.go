@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"opencodex/internal/clients/codex"
 	"opencodex/internal/git"
 	"opencodex/internal/task"
 	"opencodex/internal/usage"
@@ -150,7 +151,7 @@ func (f *taskFlags) locate(ctx context.Context, t *task.Task) (pool worktree.Poo
 		return pool, err
 	}
 	t.Repository = pool.Repo.Root
-	pool.Root, err = worktree.Root(os.Getenv)
+	pool.Root, err = worktree.Root(codex.Home(os.Getenv))
 	return pool, err
 }
 

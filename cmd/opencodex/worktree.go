@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"opencodex/internal/clients/codex"
 	"opencodex/internal/worktree"
 )
 
@@ -16,7 +17,7 @@ func worktreeCommand() *cobra.Command {
 			if pool.Repo, err = openRepo(cmd.Context()); err != nil {
 				return err
 			}
-			if pool.Root, err = worktree.Root(os.Getenv); err != nil {
+			if pool.Root, err = worktree.Root(codex.Home(os.Getenv)); err != nil {
 				return err
 			}
 			if pool.Dir, err = os.Getwd(); err != nil {

@@ -73,6 +73,8 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 		{"gc.auto", "0"}, {"maintenance.auto", "false"}, {"color.ui", "false"}, {"color.diff", "false"},
 		{"diff.submodule", "short"}, {"status.submoduleSummary", "false"}, // a submodule has drivers of its own
 		{"format.pretty", "medium"}, // a format can ask for the signature program
+		// The events that our commands raise, also where git reads config that we have not listed, such as a new worktree's.
+		{"hook.post-checkout.enabled", "false"}, {"hook.post-index-change.enabled", "false"}, {"hook.reference-transaction.enabled", "false"},
 	}}
 	top, err := r.Line(ctx, "rev-parse", "--show-toplevel")
 	if err != nil {
@@ -85,7 +87,7 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 	list := func(pattern string, source ...string) ([]string, error) {
 		return r.Fields(ctx, slices.Concat([]string{"config"}, source, []string{"--null", "--name-only", "--get-regexp", pattern})...)
 	}
-	keys, err := list(`^(filter|merge|diff)\..*\.|^diff\.external$|` + ignore)
+	keys, err := list(`^(filter|merge|diff)\..*\.|^diff\.external$|^hook\..*\.event$|` + ignore)
 	if err != nil && !SaidNo(err) {
 		return nil, err
 	}
@@ -99,6 +101,8 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 		switch driver := key[:dot+1]; {
 		case strings.HasPrefix(key, "filter."):
 			r.settings = append(r.settings, [2]string{driver + "clean"}, [2]string{driver + "smudge"}, [2]string{driver + "process"}, [2]string{driver + "required", "false"})
+		case strings.HasPrefix(key, "hook."): // core.hooksPath does not reach these; a blank event clears the earlier ones
+			r.settings = append(r.settings, [2]string{key})
 		case strings.HasPrefix(key, "submodule."):
 			r.settings = append(r.settings, [2]string{key, "dirty"})
 		case key[dot:] == ".driver": // git refuses a blank one

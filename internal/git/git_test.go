@@ -88,6 +88,32 @@ func TestRepositoryCannotRunPrograms(t *testing.T) {
 	}
 }
 
+func TestHooksDefinedInConfigDoNotRun(t *testing.T) {
+	const define = `hook() { event=$1; shift; git config "$@" hook.x=y.command 'touch ~/ran; :'; git config "$@" hook.x=y.event $event; }; `
+	if newCheckout(t).sh(define+`hook pre-commit; edit a 1 new; save; ls ~`) != "ran\n" {
+		t.Skip("git has such hooks from 2.54")
+	}
+	for name, tc := range map[string]struct{ setup, command string }{
+		"index":      {`edit a 1 new; hook post-index-change`, "add a"},
+		"any event":  {`hook pre-commit; git config hook.x=y.enabled true`, "commit --allow-empty -m x"},
+		"the user's": {`hook reference-transaction --global`, "branch x"},
+		"only in a new worktree": {
+			`hook reference-transaction -f ~/more; git config 'includeIf.gitdir:**/worktrees/**.path' ~/more`, "worktree add --detach new",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			newCheckout(t).sh(define + tc.setup + "; git " + tc.command + "; test -e ~/ran")
+
+			c := newCheckout(t)
+			c.sh(define + tc.setup)
+			if _, err := c.open().Line(t.Context(), strings.Fields(tc.command)...); err != nil {
+				t.Error(err)
+			}
+			c.sh("test ! -e ~/ran")
+		})
+	}
+}
+
 func TestEnvironmentCannotRedirectGit(t *testing.T) {
 	c, other := newCheckout(t), newCheckout(t)
 	other.sh(`edit a 1 other; save`)

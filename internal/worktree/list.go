@@ -61,6 +61,7 @@ func (p Pool) verify(ctx context.Context, c *Checkout) bool {
 	if jsonx.Strict(readSmall(filepath.Join(gitDir, ownerFile)), &record) == nil && record.Version == 1 {
 		c.Owner = record.Owner
 	}
+	c.TrustRoot, _ = TrustRoot(c.Path)
 	c.Repo, err = p.open(ctx, c.Path)
 	return err == nil
 }

@@ -35,11 +35,13 @@ type Pool struct {
 
 // A Checkout is one managed worktree.
 type Checkout struct {
-	Path  string    `json:"path"`
-	Dir   string    `json:"dir"`    // the counterpart of the caller's folder
-	Base  string    `json:"commit"` // where HEAD is
-	Owner string    `json:"owner,omitzero"`
-	Repo  *git.Repo `json:"-"`
+	Path  string `json:"path"`
+	Dir   string `json:"dir"`    // the counterpart of the caller's folder
+	Base  string `json:"commit"` // where HEAD is
+	Owner string `json:"owner,omitzero"`
+	// TrustRoot is the folder whose trust in Codex's config applies here. A bare repository's worktree has none.
+	TrustRoot string    `json:"trustRoot,omitzero"`
+	Repo      *git.Repo `json:"-"`
 }
 
 // ownerRecord is Codex's, which refuses one with any further field.
@@ -50,12 +52,9 @@ type ownerRecord struct {
 
 const ownerFile = "codex-thread.json"
 
-// Root returns the folder in which Codex keeps worktrees. It may not exist yet.
-func Root(getenv func(string) string) (string, error) {
-	home := strings.TrimSpace(getenv("CODEX_HOME"))
-	if user := cmp.Or(getenv("HOME"), getenv("USERPROFILE")); home == "" && user != "" {
-		home = filepath.Join(user, ".codex")
-	} else if home == "" {
+// Root returns the folder in which Codex keeps worktrees, given Codex's own. It may not exist yet.
+func Root(home string) (string, error) {
+	if home == "" {
 		return "", errors.New("cannot find your home folder; set CODEX_HOME to the full path of Codex's folder")
 	}
 	var settings struct {
@@ -123,7 +122,7 @@ func (p Pool) fill(ctx context.Context, c *Checkout, relative string) (err error
 	if c.Dir, ok = folderIn(c.Path, relative); !ok {
 		return fmt.Errorf("commit %.12s has no folder %s; commit it, or run this from %s", c.Base, relative, p.Repo.Root)
 	}
-	if c.Owner == "" {
+	if c.TrustRoot, _ = TrustRoot(c.Path); c.Owner == "" {
 		return nil
 	}
 	return atomicfile.Create(filepath.Join(gitDir, ownerFile), jsonx.Marshal(ownerRecord{1, c.Owner}), 0o600)

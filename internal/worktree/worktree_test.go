@@ -296,6 +296,22 @@ func TestTrustRootNeedsBothSidesToAgree(t *testing.T) {
 	}
 }
 
+func TestAWorktreeNamesItsTrustRootAlsoWhenMadeFromAnother(t *testing.T) {
+	f := newFixture(t)
+	main, first := f.pool.Dir, f.add()
+	f.pool.Repo, f.pool.Dir = first.Repo, first.Path
+	second := f.add()
+	listed, err := f.pool.List(t.Context())
+	if err != nil || len(listed) != 2 {
+		t.Fatalf("listed %d: %v", len(listed), err)
+	}
+	for _, c := range append(listed, first, second) {
+		if c.TrustRoot != main {
+			t.Errorf("%s is trusted as %q, want %s", c.Path, c.TrustRoot, main)
+		}
+	}
+}
+
 func TestRootFollowsCodexsConfig(t *testing.T) {
 	home := t.TempDir()
 	for config, want := range map[string]string{
@@ -307,7 +323,7 @@ func TestRootFollowsCodexsConfig(t *testing.T) {
 		if err := os.WriteFile(home+"/config.toml", []byte(config), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := Root(func(name string) string { return map[string]string{"CODEX_HOME": home}[name] }); got != want || (err != nil) != (want == "") {
+		if got, err := Root(home); got != want || (err != nil) != (want == "") {
 			t.Errorf("%q: %q, %v; want %q", config, got, err, want)
 		}
 	}
