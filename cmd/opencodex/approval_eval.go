@@ -14,6 +14,7 @@ import (
 	"opencodex/internal/app"
 	"opencodex/internal/approval"
 	"opencodex/internal/approval/eval"
+	"opencodex/internal/catalog"
 	"opencodex/internal/config"
 	"opencodex/management"
 )
@@ -50,7 +51,7 @@ func evalCommand() *cobra.Command {
 			progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish(),
 			progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))))
 		result, err := eval.Run(cmd.Context(), approval.Options{
-			Model:   local.Relay,
+			Model: local.Relay, VisionWindow: catalog.ReviewerVisionWindow,
 			Config:  func() *config.Snapshot { return cfg },
 			Secrets: func() []string { return cfg.Secrets(os.Getenv) },
 		}, cases, *jobs, func() { _ = bar.Add(1) }) // a bar that cannot be drawn spoils no result

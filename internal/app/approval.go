@@ -7,6 +7,7 @@ import (
 
 	"opencodex/execpolicy/rules"
 	"opencodex/internal/approval"
+	"opencodex/internal/catalog"
 	"opencodex/internal/jsonl"
 	"opencodex/internal/jsonx"
 	"opencodex/internal/route"
@@ -21,7 +22,7 @@ func (a *App) secrets() []string {
 func (a *App) openReviewer() *approval.Reviewer {
 	journal := &jsonl.Journal{Path: filepath.Join(a.Home, approval.RecordFile)}
 	return approval.New(approval.Options{
-		Config: a.Store.Snapshot, Model: a.Relay, Rules: a.ruling, Secrets: a.secrets,
+		Config: a.Store.Snapshot, Model: a.Relay, Rules: a.ruling, Secrets: a.secrets, VisionWindow: catalog.ReviewerVisionWindow,
 		Observe: func(e approval.Event) {
 			if e.Event != approval.Reviewed {
 				return

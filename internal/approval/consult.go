@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"opencodex/internal/catalog"
 	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
 )
@@ -41,8 +40,7 @@ func (v *review) imageRoom(textTokens int) int {
 	if v.cfg.ImageMode != "allow" {
 		return 0
 	}
-	model := catalog.Describe(v.snapshot, v.snapshot.Provider(v.cfg.Provider), v.cfg.Model)
-	return model.VisionWindow() - textTokens - v.cfg.MaxOutputTokens
+	return v.opts.VisionWindow(v.snapshot) - textTokens - v.cfg.MaxOutputTokens
 }
 
 // consult asks the model, on the conversation's trunk if that is free and on a fork of it if not.

@@ -17,6 +17,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"opencodex/internal/catalog"
 	"opencodex/internal/config"
 	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
@@ -71,7 +72,7 @@ func run(t *testing.T, keys string, script []say, test func(*testing.T, *bench))
 	b := &bench{snapshot: snapshotWith(t, keys), script: script}
 	synctest.Test(t, func(t *testing.T) {
 		b.Reviewer = New(Options{
-			Config: func() *config.Snapshot { return b.snapshot }, Model: b,
+			Config: func() *config.Snapshot { return b.snapshot }, Model: b, VisionWindow: catalog.ReviewerVisionWindow,
 			Rules:   func(*Action) (Ruling, error) { return b.ruling, b.rulesErr },
 			Secrets: func() []string { return []string{"sk-configured-key"} },
 			Observe: func(e Event) {

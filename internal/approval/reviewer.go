@@ -62,6 +62,8 @@ type Options struct {
 	Rules   func(*Action) (Ruling, error)
 	Secrets func() []string
 	Observe func(Event)
+	// VisionWindow is the context window of the reviewer's model, or 0 if that takes no images.
+	VisionWindow func(*config.Snapshot) int
 }
 
 // A Reviewer judges actions. It is safe for concurrent use, and must be closed.
