@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"opencodex/debugring"
+	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
 	"opencodex/internal/upstream"
 )
@@ -55,7 +56,7 @@ func (a *Adapter) header() http.Header {
 }
 
 // post sends the client's betas whenever its own fields go, since those depend on them.
-func (a *Adapter) post(ctx context.Context, p *turn.Prepared, body []byte) (*upstream.Response, error) {
+func (a *Adapter) post(ctx context.Context, p *turn.Prepared, body jsonx.Body) (*upstream.Response, error) {
 	endpoint, header := *a.Endpoint, a.header()
 	var betas []string
 	if p.Source != nil {
@@ -83,7 +84,7 @@ func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 	p := turn.Prepare(req, turn.Rules{Dialect: turn.Messages, MaxCallID: 64, MaxToolName: 128, NoImages: a.NoImages})
 	return a.Endpoint.Signed(Name, p, func(seals *upstream.Seals) turn.Stream {
 		body := a.encode(p, seals)
-		upstream.FrameRequest(a.Ring, Name, p, len(body))
+		upstream.FrameRequest(a.Ring, Name, p, body.Len())
 		resp, err := a.post(ctx, p, body)
 		if err != nil {
 			return turn.Fail(err)

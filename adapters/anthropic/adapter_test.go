@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -11,7 +12,8 @@ import (
 
 func body(baseURL string, req *turn.Request) gjson.Result {
 	a := &Adapter{Endpoint: &upstream.Endpoint{BaseURL: baseURL}}
-	return gjson.ParseBytes(a.encode(turn.Prepare(req, turn.Rules{Dialect: turn.Messages, MaxCallID: 64}), &upstream.Seals{Issuer: a.Endpoint.Issuer(Name)}))
+	pieces := a.encode(turn.Prepare(req, turn.Rules{Dialect: turn.Messages, MaxCallID: 64}), &upstream.Seals{Issuer: a.Endpoint.Issuer(Name)})
+	return gjson.ParseBytes(bytes.Join(pieces, nil))
 }
 
 func TestSafeguardsGoOnlyToAnthropicItself(t *testing.T) {

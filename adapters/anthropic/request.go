@@ -21,16 +21,15 @@ type encoder struct {
 	leftOut map[*turn.Media]string // why, for each image that cannot go
 }
 
-func (a *Adapter) encode(p *turn.Prepared, seals *upstream.Seals) []byte {
+func (a *Adapter) encode(p *turn.Prepared, seals *upstream.Seals) jsonx.Body {
 	w := &encoder{Adapter: a, p: p, seals: seals}
-	w.Buf = p.Buffer()
 	system, history := w.history()
 	own := gjson.GetBytes(p.Source, "{thinking,output_config,context_management}").Map() // written partly anew
 	pl := newPlan(p, history, own["thinking"], own["output_config"])
 	if p.Effort.Rank() > 0 && pl.thinking == disabled {
 		w.p.Note("thinking-off")
 	}
-	w.Object(func() {
+	return w.Body(func() {
 		w.Key("model").Str(p.Model)
 		w.Key("stream").Bool(true)
 		w.Key("max_tokens").Int(pl.maxTokens)
@@ -42,7 +41,6 @@ func (a *Adapter) encode(p *turn.Prepared, seals *upstream.Seals) []byte {
 		}
 		w.Key("messages").Array(func() { w.messages(history) })
 	})
-	return w.Buf
 }
 
 // withheld names the client's fields that are not copied.

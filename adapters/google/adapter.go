@@ -45,7 +45,7 @@ func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 	id := strings.TrimPrefix(p.Model, "models/")
 	return a.Endpoint.Signed(Name, p, func(seals *upstream.Seals) turn.Stream {
 		body := (&encoder{model: model(id), seals: seals}).encode(p)
-		upstream.FrameRequest(a.Ring, Name, p, len(body))
+		upstream.FrameRequest(a.Ring, Name, p, body.Len())
 		resp, err := a.Endpoint.Post(ctx, a.url("/models/"+url.PathEscape(id)+":streamGenerateContent?alt=sse"), a.header(), body)
 		if err != nil {
 			return turn.Fail(err)

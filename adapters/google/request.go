@@ -14,8 +14,7 @@ type encoder struct {
 	seals *upstream.Seals
 }
 
-func (w *encoder) encode(p *turn.Prepared) []byte {
-	w.Buf = p.Buffer()
+func (w *encoder) encode(p *turn.Prepared) jsonx.Body {
 	system, rest := p.Leading()
 	format := p.Format
 	if format != nil && len(p.Tools) > 0 && w.model.early() {
@@ -24,7 +23,7 @@ func (w *encoder) encode(p *turn.Prepared) []byte {
 			system = append(system, turn.Say("It must match this schema: "+string(p.Format.Schema)))
 		}
 	}
-	w.Object(func() {
+	return w.Body(func() {
 		if text := turn.Text(system, turn.TextPart, "\n\n"); !text.IsZero() {
 			w.Key("systemInstruction").Object(func() {
 				w.Key("parts").Array(func() { w.part(turn.Part{Text: text}) })
@@ -34,7 +33,6 @@ func (w *encoder) encode(p *turn.Prepared) []byte {
 		w.Key("generationConfig").Object(func() { w.settings(p, format) })
 		w.Key("contents").Array(func() { w.contents(rest) })
 	})
-	return w.Buf
 }
 
 func (w *encoder) settings(p *turn.Prepared, format *turn.Format) {

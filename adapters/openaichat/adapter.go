@@ -67,7 +67,7 @@ func (a *Adapter) Stream(ctx context.Context, req *turn.Request) turn.Stream {
 	})
 	return a.Endpoint.Signed(Name, p, func(seals *upstream.Seals) turn.Stream {
 		body := (&encoder{Adapter: a, seals: seals}).encode(p)
-		upstream.FrameRequest(a.Ring, Name, p, len(body))
+		upstream.FrameRequest(a.Ring, Name, p, body.Len())
 		header := a.Endpoint.Bearer()
 		header.Set("Accept", "text/event-stream")
 		resp, err := a.Endpoint.Post(ctx, a.url(cmp.Or(a.Path, chatPath)), header, body)

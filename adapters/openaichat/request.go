@@ -20,9 +20,8 @@ type encoder struct {
 	afterTool bool // the last message is a tool's result
 }
 
-func (w *encoder) encode(p *turn.Prepared) []byte {
-	w.Buf = p.Buffer()
-	w.Object(func() {
+func (w *encoder) encode(p *turn.Prepared) jsonx.Body {
+	return w.Body(func() {
 		w.Key("model").Str(p.Model)
 		w.Key("stream").Bool(true)
 		w.Key("stream_options").Literal(`{"include_usage":true}`)
@@ -31,7 +30,6 @@ func (w *encoder) encode(p *turn.Prepared) []byte {
 		w.others(p)
 		w.Key("messages").Array(func() { w.messages(p) })
 	})
-	return w.Buf
 }
 
 // others copies the fields of a Chat client's request that have no neutral form.

@@ -83,10 +83,10 @@ func (a *Adapter) send(ctx context.Context, w *encoder) turn.Stream {
 			}
 		}
 		header.Set("Accept", "text/event-stream")
-		w.request()
-		upstream.FrameRequest(a.Ring, Name, w.p, len(w.Buf))
-		resp, err := endpoint.Post(ctx, a.url("/responses"), header, w.Buf)
-		if w.Buf = nil; err != nil {
+		body := w.request()
+		upstream.FrameRequest(a.Ring, Name, w.p, body.Len())
+		resp, err := endpoint.Post(ctx, a.url("/responses"), header, body)
+		if err != nil {
 			yield(turn.Event{}, err)
 			return
 		}

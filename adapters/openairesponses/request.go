@@ -43,9 +43,8 @@ func (a *Adapter) newEncoder(p *turn.Prepared, seals *upstream.Seals) *encoder {
 
 func (w *encoder) asked(path string) gjson.Result { return gjson.GetBytes(w.source, path) }
 
-func (w *encoder) request() {
-	w.Buf = w.p.Buffer()
-	w.Object(func() {
+func (w *encoder) request() jsonx.Body {
+	return w.Body(func() {
 		w.Key("model").Str(w.p.Model)
 		w.Key("stream").Bool(true)
 		w.Others(w.source, w.notCopied()...)

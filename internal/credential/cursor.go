@@ -207,7 +207,7 @@ func (c *Cursor) fetch(ctx context.Context, method, path, secret string) (login,
 	var resp *upstream.Response
 	var err error
 	if method == http.MethodPost {
-		resp, err = endpoint.Post(ctx, address, endpoint.Bearer(), []byte("{}"))
+		resp, err = endpoint.Post(ctx, address, endpoint.Bearer(), jsonx.Body{[]byte("{}")})
 	} else {
 		resp, err = endpoint.Do(ctx, method, address, http.Header{}, nil)
 	}

@@ -19,6 +19,7 @@ import (
 
 var (
 	traffic = jsontext.AllowDuplicateNames(true)
+	sharing = json.JoinOptions(traffic, json.Deterministic(true)) // see shares
 	mending = json.JoinOptions(traffic, jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(false))
 	writing = json.JoinOptions(mending, json.Deterministic(true))
 )
@@ -27,13 +28,25 @@ var (
 // U+FFFD, also inside Text and raw values, and a byte-order mark is skipped.
 // Only what Capture returns refers to data afterwards.
 func Decode[T any](data []byte, v *T) error {
-	_, err := DecodeSource(data, v)
+	_, err := decode(data, v, traffic)
 	return err
 }
 
 // DecodeSource is Decode, and also returns the valid JSON that it read: data, or a mended copy.
-func DecodeSource[T any](data []byte, v *T) (jsontext.Value, error) {
-	err := json.Unmarshal(data, v, traffic)
+func DecodeSource[T any](data []byte, v *T) (jsontext.Value, error) { return decode(data, v, traffic) }
+
+// DecodeBody is DecodeSource for a request's body, which it takes over: long
+// Texts are parts of data, so data must never change again.
+func DecodeBody[T any](data []byte, v *T) (jsontext.Value, error) { return decode(data, v, sharing) }
+
+// shares reports whether dec is DecodeBody's, which is marked by an option that has no effect on reading.
+func shares(dec *jsontext.Decoder) bool {
+	on, _ := json.GetOption(dec.Options(), json.Deterministic)
+	return on
+}
+
+func decode[T any](data []byte, v *T, opts json.Options) (jsontext.Value, error) {
+	err := json.Unmarshal(data, v, opts)
 	if _, syntax := errors.AsType[*jsontext.SyntacticError](err); !syntax {
 		return data, err
 	}
@@ -42,7 +55,7 @@ func DecodeSource[T any](data []byte, v *T) (jsontext.Value, error) {
 		return nil, err
 	}
 	*v = *new(T)
-	return mended, json.Unmarshal(mended, v, traffic)
+	return mended, json.Unmarshal(mended, v, opts)
 }
 
 // Strict reads data into v, and refuses duplicate keys and invalid UTF-8.
@@ -70,7 +83,7 @@ func WriteRaw(w http.ResponseWriter, status int, body []byte) {
 
 // Object reports whether s is one whole JSON object, and returns it mended as Decode would.
 func Object(s string) (string, bool) {
-	v := jsontext.Value(s)
+	v := jsontext.Value(view(s))
 	if v.Kind() != '{' {
 		return "", false
 	}

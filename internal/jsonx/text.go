@@ -2,6 +2,7 @@ package jsonx
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,12 +15,13 @@ type Text struct{ escaped string }
 
 // Quote makes a Text of s.
 func Quote(s string) Text {
-	quoted := appendQuoted(make([]byte, 0, len(s)+len(s)/8+2), s)
-	return Text{string(quoted[1 : len(quoted)-1])}
+	quoted := appendQuoted(nil, s)
+	return Text{frozen(quoted[1 : len(quoted)-1])}
 }
 
 func appendQuoted(dst []byte, s string) []byte {
-	dst, _ = jsontext.AppendQuote(dst, s) // the error reports invalid UTF-8, which it has replaced
+	dst = slices.Grow(dst, len(s)+len(s)/8+2) // with room for the usual share of escapes
+	dst, _ = jsontext.AppendQuote(dst, s)     // the error reports invalid UTF-8, which it has replaced
 	return dst
 }
 
@@ -41,7 +43,7 @@ func (t Text) String() string {
 		return t.escaped
 	}
 	plain, _ := jsontext.AppendUnquote(make([]byte, 0, len(t.escaped)), `"`+t.escaped+`"`) // valid by construction
-	return string(plain)
+	return frozen(plain)
 }
 
 // Cut splits the text at the first sep, which must be punctuation that JSON does not escape.
@@ -65,6 +67,8 @@ func (t *Text) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	switch {
 	case err != nil:
 		return err
+	case v[0] == '"' && len(v) > minShared && shares(dec):
+		t.escaped = frozen(v[1 : len(v)-1])
 	case v[0] == '"':
 		t.escaped = string(v[1 : len(v)-1])
 	case v[0] != 'n':

@@ -14,6 +14,7 @@ type Writer struct {
 	Buf []byte
 
 	afterValue bool
+	pieces     Body // what comes before Buf, while a Body is written
 }
 
 // Begin appends prefix, which is not JSON, and starts a new value after it.
@@ -63,7 +64,9 @@ func (w *Writer) Text(texts ...Text) {
 	w.next()
 	w.Buf = append(w.Buf, '"')
 	for _, t := range texts {
-		w.Buf = append(w.Buf, t.escaped...)
+		if !w.share(view(t.escaped)) {
+			w.Buf = append(w.Buf, t.escaped...)
+		}
 	}
 	w.Buf = append(w.Buf, '"')
 }
@@ -117,9 +120,11 @@ func (w *Writer) Others(object []byte, except ...string) {
 	}
 }
 
-// Raw writes valid JSON, on one line so that it can stand in an event stream.
+// Raw writes valid JSON. Outside a Body it goes on one line, so that it can stand in an event stream.
 func (w *Writer) Raw(value []byte) {
-	w.next()
+	if w.next(); w.share(value) {
+		return
+	}
 	start := len(w.Buf)
 	w.Buf = append(w.Buf, value...)
 	if bytes.IndexByte(value, '\n') < 0 && bytes.IndexByte(value, '\r') < 0 {

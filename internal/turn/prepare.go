@@ -90,12 +90,6 @@ func (p *Prepared) Shed() {
 // Native reports whether the client speaks the wire's dialect.
 func (p *Prepared) Native() bool { return p.Dialect != "" && p.Dialect == p.rules.Dialect }
 
-// Buffer is empty, with room for the request on a wire.
-func (p *Prepared) Buffer() []byte {
-	size := max(p.Size(), len(p.Source))
-	return make([]byte, 0, size+size/16+1024)
-}
-
 // Note adds to Repairs.
 func (p *Prepared) Note(repair string) {
 	if !slices.Contains(p.Repairs, repair) {

@@ -7,10 +7,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
+	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
 )
 
@@ -47,22 +50,10 @@ type Response struct {
 
 var errSilence = errors.New("silence")
 
-// Post sends JSON and returns once the provider has accepted it. It takes header over.
-func (e *Endpoint) Post(ctx context.Context, address string, header http.Header, body []byte) (*Response, error) {
+// Post sends JSON and returns once the provider has accepted it. It takes header and body over.
+func (e *Endpoint) Post(ctx context.Context, address string, header http.Header, body jsonx.Body) (*Response, error) {
 	header.Set("Content-Type", "application/json")
-	return e.Do(ctx, http.MethodPost, address, header, &unsent{body})
-}
-
-// unsent is a body that lets go of its bytes once they are read, since the transport keeps a request until its answer ends.
-type unsent struct{ rest []byte }
-
-func (u *unsent) Read(p []byte) (int, error) {
-	n := copy(p, u.rest)
-	if u.rest = u.rest[n:]; len(u.rest) == 0 {
-		u.rest = nil
-		return n, io.EOF
-	}
-	return n, nil
+	return e.Do(ctx, http.MethodPost, address, header, new(net.Buffers(body)))
 }
 
 // maxDocumentBytes bounds a body that is read whole.
@@ -86,11 +77,12 @@ func (e *Endpoint) Do(ctx context.Context, method, address string, header http.H
 		cancel(nil)
 		return nil, turn.Errorf(turn.Misconfigured, "the provider's URL is not valid; check its baseUrl")
 	}
-	if u, ok := body.(*unsent); ok {
-		whole := u.rest
+	if pieces, ok := body.(*net.Buffers); ok {
+		// The transport keeps a request until its answer ends. Buffers lets go of each piece that is read.
+		whole := slices.Clone(*pieces)
 		defer func() { whole = nil }()
-		req.ContentLength = int64(len(whole))
-		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(&unsent{whole}), nil } // if an idle connection proves dead
+		req.ContentLength = int64(jsonx.Body(whole).Len())
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(new(slices.Clone(whole))), nil } // if an idle connection proves dead
 	}
 	req.Header = header
 	if header.Get("User-Agent") == "" {

@@ -42,7 +42,10 @@ const (
 	maxAnswerBytes = 512 << 20
 )
 
-type readBuffer [32 << 10]byte
+// readSize is the most that one read takes of a provider's stream. Each open stream holds it twice.
+const readSize = 16 << 10
+
+type readBuffer [readSize]byte
 
 var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
 

@@ -68,7 +68,7 @@ func newTransport(dial func(ctx context.Context, network, address string) (net.C
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     90 * time.Second,
 		DisableCompression:  true, // a compressed stream is held back until a block fills
-		ReadBufferSize:      32 << 10,
+		ReadBufferSize:      readSize,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 	}
 }

@@ -58,7 +58,7 @@ type responseFormat struct {
 // Decode reads a request body. Its errors are *turn.Error.
 func Decode(body []byte) (*Request, error) {
 	var wire wireRequest
-	source, err := jsonx.DecodeSource(body, &wire)
+	source, err := jsonx.DecodeBody(body, &wire)
 	if err != nil {
 		return nil, turn.Errorf(turn.Invalid, "request body: %s", jsonx.Explain(err))
 	}

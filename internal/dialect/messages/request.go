@@ -52,7 +52,7 @@ type format struct {
 // Decode reads a request body. Its errors are *turn.Error.
 func Decode(body []byte) (*Request, error) {
 	var wire wireRequest
-	source, err := jsonx.DecodeSource(body, &wire)
+	source, err := jsonx.DecodeBody(body, &wire)
 	format := cmp.Or(wire.OutputConfig.Format, wire.OutputFormat)
 	switch {
 	case err != nil:

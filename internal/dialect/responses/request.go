@@ -137,7 +137,7 @@ func (r Reader) Decode(body []byte) (*Request, error) {
 
 func parse(body []byte) (*wireRequest, jsontext.Value, error) {
 	var wire wireRequest
-	source, err := jsonx.DecodeSource(body, &wire)
+	source, err := jsonx.DecodeBody(body, &wire)
 	switch {
 	case err != nil:
 		return nil, nil, turn.Errorf(turn.Invalid, "request body: %s", jsonx.Explain(err))
