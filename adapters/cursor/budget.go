@@ -19,7 +19,7 @@ const (
 
 type room struct{ roots, bytes int }
 
-// take makes room for all the entries, or for none.
+// take makes room for all the entries, or for none. They keep the roots that it has measured.
 func (r *room) take(entries ...entry) bool {
 	left := room{r.roots - len(entries), r.bytes}
 	for i := 0; i < len(entries) && left.roots >= 0 && left.bytes >= 0; i++ {
@@ -51,7 +51,7 @@ func fitted(system, history []entry) ([]entry, error) {
 	for history[unseen-1].trailing {
 		unseen--
 	}
-	if !left.take(history[lead]) {
+	if !left.take(history[lead : lead+1]...) {
 		if unseen < len(history) {
 			return nil, tooLarge
 		}
@@ -62,7 +62,7 @@ func fitted(system, history []entry) ([]entry, error) {
 		return nil, tooLarge
 	}
 	steps := unseen
-	for steps > lead+1 && left.take(history[steps-1]) {
+	for steps > lead+1 && left.take(history[steps-1:steps]...) {
 		steps--
 	}
 	first := lead

@@ -20,6 +20,9 @@ type entry struct {
 	result    *result                     // what text was made from
 	trailing  bool                        // the model has not yet seen it
 	steps     []*agentpb.ConversationStep // for native models; others get text as a step
+
+	encoded     []byte // the root,
+	encodedText string // while text is still this
 }
 
 // A result is a call with its outcome.
@@ -54,6 +57,9 @@ func repeats(times int) string {
 }
 
 func (e *entry) root() []byte {
+	if e.encoded != nil && e.encodedText == e.text {
+		return e.encoded
+	}
 	var w jsonx.Writer
 	w.Object(func() {
 		w.Key("role").Str(e.role)
@@ -68,6 +74,7 @@ func (e *entry) root() []byte {
 			})
 		})
 	})
+	e.encoded, e.encodedText = w.Buf, e.text
 	return w.Buf
 }
 

@@ -84,7 +84,7 @@ func (c *Client) open(ctx context.Context, exchange *call, conversationID string
 		context.AfterFunc(s.ctx, func() { pipe.Close() }) // also if the transport never sees it
 		body = pipe
 		// Cursor may hold its response back until it has the first message.
-		s.workers.Go(func() { s.write(piped(writer)) })
+		s.workers.Go(func() { s.write(s.piped(writer)) })
 	}
 	if base, err := url.Parse(c.Endpoint.BaseURL); err == nil {
 		c.frame("dial", debugring.Str("host", base.Host), debugring.Str("transport", transport))

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/hex"
@@ -85,10 +86,14 @@ func (s *Stream) write(send sender) {
 
 // piped sends on the body of the request. A write fails only once the exchange is
 // over, and then it is the reader that knows why.
-func piped(body *io.PipeWriter) sender {
+// Messages that are queued together go together.
+func (s *Stream) piped(body *io.PipeWriter) sender {
+	batch := bufio.NewWriterSize(body, 32<<10)
 	return func(envelope []byte) error {
-		_, _ = body.Write(envelope)
-		_, _ = body.Write(nil) // returns when the transport asks for more, so the envelope is on the wire
+		if _, _ = batch.Write(envelope); len(s.outbox) == 0 {
+			_ = batch.Flush()
+			_, _ = body.Write(nil) // returns when the transport asks for more, so the batch is on the wire
+		}
 		return nil
 	}
 }
