@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -152,7 +153,20 @@ func choose(list string) ([]workload, error) {
 	return slices.DeleteFunc(all, func(w workload) bool { return !slices.Contains(names, w.name) }), nil
 }
 
-type object = map[string]any
+type object map[string]any
+
+// MarshalJSON puts "type" first, as Codex, Claude Code and the providers do.
+func (o object) MarshalJSON() ([]byte, error) {
+	var members []string
+	for _, key := range slices.Sorted(maps.Keys(o)) {
+		at := len(members)
+		if key == "type" {
+			at = 0
+		}
+		members = slices.Insert(members, at, encode(key)+":"+encode(o[key]))
+	}
+	return []byte("{" + strings.Join(members, ",") + "}"), nil
+}
 
 // encode escapes no more than real clients and providers do.
 func encode(v any) string {
