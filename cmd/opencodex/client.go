@@ -18,6 +18,7 @@ import (
 	"opencodex/internal/clients/claude"
 	"opencodex/internal/clients/codex"
 	"opencodex/internal/config"
+	"opencodex/internal/instance"
 	"opencodex/internal/redact"
 	"opencodex/internal/route"
 	"opencodex/management"
@@ -85,13 +86,19 @@ func (c client) find(store *config.Store) (string, error) {
 	return path, nil
 }
 
+// ensureUnwired starts the proxy for a command that needs one. It says so, and leaves Codex's config alone.
+func ensureUnwired(cmd *cobra.Command, home string) (*instance.Running, error) {
+	running, started, err := ensure(cmd.Context(), home, "--no-wire")
+	if err == nil && started {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Started opencodex on %s; `opencodex stop` ends it.\n", running.URL)
+	}
+	return running, err
+}
+
 // connect starts the proxy unless it runs, and asks for its models.
 func connect(cmd *cobra.Command, home string, store *config.Store) (*dataPlane, error) {
-	running, started, err := ensure(cmd.Context(), home, "--no-wire")
-	if err != nil {
+	if _, err := ensureUnwired(cmd, home); err != nil {
 		return nil, err
-	} else if started {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Started opencodex on %s; `opencodex stop` ends it.\n", running.URL)
 	}
 	plane, err := reach(cmd.Context(), home, store.Snapshot())
 	if err != nil {

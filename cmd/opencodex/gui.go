@@ -29,7 +29,7 @@ func guiCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		running, _, err := ensure(cmd.Context(), home)
+		running, err := ensureUnwired(cmd, home)
 		if err != nil {
 			return err
 		}
