@@ -8,12 +8,16 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gorilla/mux"
 
+	"opencodex/internal/approval"
 	"opencodex/internal/catalog"
 	"opencodex/internal/config"
+	"opencodex/internal/metrics"
 	"opencodex/internal/turn"
+	"opencodex/internal/usage"
 )
 
 const planted = `{"defaultProvider":"a","proxy":"http://me:SECRET@proxy.example","odd":{"x":["SECRET"]},
@@ -33,6 +37,11 @@ func TestNoRouteReturnsASecret(t *testing.T) {
 		return []turn.ModelInfo{{ID: "m"}}, nil
 	}
 	opts.Catalog, opts.Stop = catalog.New(opts.Discover), func() { stopped.Store(true) }
+	opts.Reviewer = approval.New(approval.Options{
+		Config: opts.Store.Snapshot, Secrets: func() []string { return opts.Store.Snapshot().Secrets(noEnv) }, Observe: func(approval.Event) {},
+	})
+	opts.Metrics = metrics.New("test")
+	opts.Ledger = usage.New(usage.Options{Home: t.TempDir(), Now: time.Now})
 	a := serve(t, opts)
 	shown := a.expect("GET /api/config", "", 200, "")
 
@@ -43,6 +52,9 @@ func TestNoRouteReturnsASecret(t *testing.T) {
 		must(t, err)
 		body := `{"name":"` + name + `","id":"1","key":"SECRET2","apiKey":"SECRET3","debug":true,"provider":{` + chat + `,"apiKey":"SECRET"},` +
 			`"combo":{"odd":"SECRET","targets":[{"provider":"a","model":"m"}]},"baseline":` + shown + `,"next":` + shown + `}`
+		if path == "/api/approval" { // its provider is a name
+			body = `{"enabled":true,"provider":"` + name + `","model":"m"}`
+		}
 		id := map[bool]string{true: "c", false: "1"}[path == "/api/combos"]
 		r, err := http.NewRequestWithContext(t.Context(), method, a.url+path+"?name="+name+"&id="+id, strings.NewReader(body))
 		must(t, err)
@@ -60,6 +72,9 @@ func TestNoRouteReturnsASecret(t *testing.T) {
 	s, _ := New(opts).(*server)
 	must(t, s.routes.Walk(func(route *mux.Route, _ *mux.Router, _ []*mux.Route) error {
 		path, _ := route.GetPathTemplate()
+		if path == eventsPath {
+			return nil // a WebSocket, whose messages the tests of events compare whole
+		}
 		methods, err := route.GetMethods()
 		for _, method := range methods {
 			if good, bad := succeeds(method, path, "a"), succeeds(method, path, "bad"); !good && !bad {
