@@ -16,14 +16,16 @@ export const signedIn = () => sessionStorage.getItem(SESSION) !== null;
  * @returns {Promise<T>}
  */
 export async function api(method, path, body, credential) {
+  const session = sessionStorage.getItem(SESSION);
   const response = await fetch("/api/" + path, {
     method,
-    headers: { Authorization: "Bearer " + (credential ?? sessionStorage.getItem(SESSION) ?? "") },
+    headers: { Authorization: "Bearer " + (credential ?? session ?? "") },
     body: body ? JSON.stringify(body) : null,
   }).catch(() => {
     throw new Error("The proxy does not answer. Is it running?");
   });
-  if (response.status === 401 && credential === undefined) {
+  // A late refusal must neither end a newer session nor wipe a token that is being typed.
+  if (response.status === 401 && credential === undefined && signedIn() && session === sessionStorage.getItem(SESSION)) {
     sessionStorage.removeItem(SESSION);
     dispatchEvent(new HashChangeEvent("hashchange"));
   }

@@ -59,7 +59,7 @@ function showSignIn(failure = "") {
     signIn(token.value.trim()).then(show, (/** @type {unknown} */ error) => showSignIn(messageOf(error)));
   };
   fill(byId("nav"));
-  fill(byId("main"), h("form", { className: "card stack", onsubmit },
+  fill(byId("main"), h("form", { className: "card stack sign-in", onsubmit },
     h("h1", {}, "Sign in"),
     h("p", {}, "Run ", code("opencodex gui"), " to open this page signed in, or paste the token from ", code("~/.opencodex/admin-api-token"), "."),
     field("Admin token", token),

@@ -1,6 +1,6 @@
 /** @import { Combo, Page } from "./types.js" */
 import { api, query } from "./api.js";
-import { ask, badge, button, code, empty, field, fill, h, heading, select } from "./dom.js";
+import { ask, badge, button, code, empty, field, fill, h, heading, refill, select } from "./dom.js";
 import { list } from "./format.js";
 
 /** @type {[string, string][]} */
@@ -43,8 +43,9 @@ function card(combo) {
   return h("section", { className: "card", ariaLabel: combo.model },
     h("div", "bar",
       h("div", "bar grow", h("h2", {}, combo.model), badge(combo.strategy)),
-      button("Edit", () => edit(combo), { id: "Edit-" + combo.id }),
-      button("Remove", remove, { className: "danger" })),
+      h("div", "bar",
+        button("Edit", () => edit(combo), { id: "Edit-" + combo.id }),
+        button("Remove", remove, { id: "Remove-" + combo.id, className: "danger" }))),
     h("p", "soft", code(combo.targets.map(spell).join("  →  "))),
     combo.problem && h("p", "problem", combo.problem));
 }
@@ -59,7 +60,9 @@ export const combos = {
     return async () => {
       /** @type {{combos: Combo[]}} */
       const { combos: all } = await api("GET", "combos");
-      fill(cards, all.length === 0 && empty("No combos", "A combo is one model name for several. When one fails, the next takes the turn."), ...all.map(card));
+      refill(cards, all,
+        all.length === 0 && empty("No combos", "A combo is one model name for several. When one fails, the next takes the turn."),
+        ...all.map(card));
     };
   },
 };

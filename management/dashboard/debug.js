@@ -5,6 +5,12 @@ import { clock } from "./format.js";
 
 const KEPT = 2000;
 
+/** @param {Frame} frame */
+function row({ at, line }) {
+  const tagEnd = line.indexOf("]") + 1;
+  return h("div", {}, h("span", "soft", clock(at), " "), h("span", "tag", line.slice(0, tagEnd)), line.slice(tagEnd));
+}
+
 /** @type {Page} */
 export const debug = {
   title: "Debug",
@@ -20,7 +26,8 @@ export const debug = {
 
     const draw = () => {
       const atEnd = lines.scrollHeight - lines.scrollTop - lines.clientHeight < 40;
-      lines.textContent = shown().map((frame) => `${clock(frame.at)}  ${frame.line}`).join("\n") || "No frame matches the filter.";
+      const rows = shown().map(row);
+      fill(lines, rows.length === 0 && "No frame matches the filter.", ...rows);
       if (frames.length === 0) {
         fill(body, empty("No frames", recording.checked ? "Send a turn, and its frames appear here." : "Switch recording on, then send a turn. Frames hold no keys or prompt text."));
       } else if (!lines.isConnected) {
@@ -38,8 +45,10 @@ export const debug = {
     fill(root, heading("Debug frames", choice(recording, "Record"), filter, button("Download", download, { id: "download" })), body);
 
     return async () => {
-      /** @type {[{enabled: boolean}, Frame[]]} */
-      const [state, news] = await Promise.all([api("GET", "debug"), api("GET", `debug/logs?limit=${KEPT}&after=${frames.at(-1)?.seq ?? 0}`)]);
+      /** @type {{enabled: boolean}} */
+      const state = await api("GET", "debug");
+      /** @type {Frame[]} */
+      const news = await api("GET", `debug/logs?limit=${KEPT}&after=${frames.at(-1)?.seq ?? 0}`);
       recording.checked = state.enabled;
       frames = [...frames, ...news].slice(-KEPT);
       draw();

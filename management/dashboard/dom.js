@@ -7,6 +7,7 @@
  * @param {Tag} tag
  * @param {Partial<HTMLElementTagNameMap[Tag]> | string} [properties] or the class
  * @param {Child[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
  */
 export function h(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), typeof properties === "string" ? { className: properties } : properties);
@@ -15,14 +16,31 @@ export function h(tag, properties = {}, ...children) {
 }
 
 /**
- * Replaces what an element holds. The focus stays on the control with the same id.
+ * Replaces what an element holds. The focus, and how far a table is scrolled, pass to the element with the same id.
  * @param {HTMLElement} element
  * @param {Child[]} children
  */
 export function fill(element, ...children) {
   const focused = element.contains(document.activeElement) ? document.activeElement?.id : undefined;
+  const scrolled = new Map([...element.querySelectorAll(".scroll")].map((box) => [box.id, box.scrollLeft]));
   element.replaceChildren(...h("div", {}, ...children).childNodes);
+  for (const [id, left] of scrolled) document.getElementById(id)?.scrollTo({ left });
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+/** @type {WeakMap<HTMLElement, string>} */
+const drawnFrom = new WeakMap();
+
+/**
+ * Fills an element unless it shows this data already. A control that is replaced while it is pressed loses the click.
+ * @param {HTMLElement} element
+ * @param {object} data all that the children are made from
+ * @param {Child[]} children
+ */
+export function refill(element, data, ...children) {
+  const source = JSON.stringify(data);
+  if (drawnFrom.get(element) !== source) fill(element, ...children);
+  drawnFrom.set(element, source);
 }
 
 /** @param {string} id */
@@ -112,9 +130,13 @@ export const select = (options, selected, properties) =>
  * @param {(Child | Child[])[][]} rows
  */
 export function table(label, titles, rows) {
-  const kinds = titles.map((title) => (title.startsWith("#") ? "number" : ""));
-  const head = h("tr", {}, ...titles.map((title, i) => h("th", { className: kinds[i] ?? "", scope: "col" }, title.replace("#", ""))));
-  const body = rows.map((row) => h("tr", {}, ...row.map((cell, i) => h("td", kinds[i], ...[cell].flat()))));
+  const columns = titles.map((title) => ({ name: title.replace("#", ""), className: title.startsWith("#") ? "number" : "" }));
+  const head = h("tr", {}, ...columns.map(({ name, className }) => h("th", { className, scope: "col" }, name)));
+  const body = rows.map((row) => h("tr", {}, ...columns.map(({ name, className }, i) => {
+    const cell = h("td", className, ...[row[i]].flat());
+    cell.dataset.column = name;
+    return cell;
+  })));
   return h("div", { className: "card scroll", id: "table-" + label, tabIndex: 0, role: "region", ariaLabel: label },
     h("table", {}, h("thead", {}, head), h("tbody", {}, ...body)));
 }
@@ -128,22 +150,28 @@ export function table(label, titles, rows) {
 export function ask({ title, action, danger, submit }, ...fields) {
   const problem = h("p", { className: "problem", role: "alert" });
   const dialog = h("dialog", { ariaLabel: title });
+  const opener = document.activeElement?.id ?? ""; // by id, since a live update may replace it
+  const confirm = h("button", danger ? "danger" : "primary", action);
   const onsubmit = async (/** @type {SubmitEvent} */ event) => {
     event.preventDefault();
+    if (confirm.ariaBusy) return;
+    confirm.ariaBusy = "true";
     try {
       await submit();
       dialog.close("done");
     } catch (error) {
       problem.textContent = messageOf(error);
     }
+    confirm.ariaBusy = null;
   };
   dialog.append(h("form", { className: "stack", onsubmit }, h("h2", {}, title), ...fields, problem,
-    h("div", "bar", button("Cancel", () => dialog.close()), h("button", danger ? "danger" : "primary", action))));
+    h("div", "bar", button("Cancel", () => dialog.close()), confirm)));
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.onclose = () => {
       dialog.remove();
+      if (document.activeElement === document.body) document.getElementById(opener)?.focus();
       resolve(dialog.returnValue === "done");
     };
   });

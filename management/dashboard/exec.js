@@ -11,7 +11,7 @@ const UNCONFINED = "Cursor's servers, and any program that can reach the proxy, 
  * @param {Provider} p
  */
 export function execModes(p) {
-  const current = p.nativeLocalExec ?? (p.unsafeAllowNativeLocalExec ? "on" : "off");
+  const current = p.nativeLocalExec || (p.unsafeAllowNativeLocalExec ? "on" : "off");
   const permits = {
     off: "They are refused. The model uses the client's tools.",
     "codex-sandbox": p.nativeExecSandbox ? CONFINED : "Commands and reads go to the client, under its sandbox and approvals. The proxy runs nothing.",
@@ -19,7 +19,7 @@ export function execModes(p) {
   };
   const choices = Object.entries(permits).map(([mode, meaning]) => {
     const set = () => api("PATCH", "providers" + query({ name: p.name }), { nativeLocalExec: mode });
-    const input = h("input", { type: "radio", id: `exec-${mode}-${p.name}`, name: "exec-" + p.name, checked: mode === current });
+    const input = h("input", { type: "radio", id: `exec-${mode}-${p.name}`, name: "exec-" + p.name, checked: mode === (current in permits ? current : "off") });
     // The control shows the config, so it moves only once that has changed.
     input.onclick = (event) => {
       event.preventDefault();

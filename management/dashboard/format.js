@@ -2,6 +2,8 @@
 
 const NONE = "–";
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const timeOnly = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
+const dayAndTime = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 
 /** @param {number | undefined} n */
 export const count = (n) => (n === undefined ? NONE : compact.format(n));
@@ -18,7 +20,7 @@ export const cacheShare = (tokens) => (tokens?.inputTokens ? Math.round((100 * t
 /** @param {number | string} when */
 export function clock(when) {
   const date = new Date(when);
-  return date.toDateString() === new Date().toDateString() ? date.toLocaleTimeString() : date.toLocaleString();
+  return date.toDateString() === new Date().toDateString() ? timeOnly.format(date) : dayAndTime.format(date);
 }
 
 /** @param {string} text */

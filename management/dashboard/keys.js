@@ -11,8 +11,10 @@ export async function manageKeys(name) {
     fill(rows, keys.length === 0 && h("p", "soft", "It has no key yet."), ...keys.map(({ id, label, masked, active }) =>
       h("div", "bar",
         h("span", "grow", code(masked), " ", label),
-        active ? badge("active", "good") : button("Use", () => api("PUT", "providers/keys/active", { name, id }).then(draw)),
-        button("Remove", () => api("DELETE", "providers/keys" + query({ name, id })).then(draw), { className: "danger" }))));
+        active ? badge("active", "good") : button("Use", () => api("PUT", "providers/keys/active", { name, id }).then(draw), { id: "use-" + id, ariaLabel: "Use " + masked }),
+        button("Remove", () => ask({
+          title: `Remove the key ${masked}?`, action: "Remove", danger: true, submit: () => api("DELETE", "providers/keys" + query({ name, id })).then(draw),
+        }), { id: "remove-" + id, className: "danger", ariaLabel: "Remove " + masked }))));
   };
   await draw();
   const key = h("input", { name: "key", type: "password", required: true, autocomplete: "off", autofocus: true });

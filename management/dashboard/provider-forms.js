@@ -21,8 +21,7 @@ function settings(p) {
     fields: [
       field("Base URL", inputs.baseUrl),
       field("API key", inputs.apiKey, p.hasApiKey ? "Leave it empty to keep the stored one." : "The key itself, or ${NAME} for a variable of the proxy."),
-      field("Default model", inputs.defaultModel),
-      field("Models", inputs.models, "With commas. Those that the provider lists are found without this."),
+      h("div", "grid", field("Default model", inputs.defaultModel), field("Models", inputs.models, "With commas, if it lists none itself.")),
       field("Note", inputs.note),
       choice(inputs.local, "It runs on this machine or a private network"),
     ],
@@ -61,15 +60,20 @@ export async function addProvider() {
     await api("POST", "providers", { name: name.value, provider, setDefault: existing.every((p) => p.name === "openai") });
   };
   await ask({ title: "Add a provider", action: "Add", submit },
-    field("Preset", preset, "A preset's settings apply while the provider keeps its name."), field("Name", name), field("Adapter", adapter), ...form.fields);
+    field("Preset", preset, "A preset's settings apply while the provider keeps its name."),
+    h("div", "grid", field("Name", name), field("Adapter", adapter)), ...form.fields);
 }
 
 /** @param {Provider} p */
 export async function editProvider(p) {
   const form = settings(p);
+  const before = new Map(Object.entries(form.values(null)));
   const submit = async () => {
+    // Only what was edited is sent, so a preset's values stay out of the file and a change made elsewhere stands.
+    const edited = Object.entries(form.values(null)).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(before.get(key)));
+    if (edited.length === 0) return;
     /** @type {{droppedSecrets?: string[]}} */
-    const result = await api("PATCH", "providers" + query({ name: p.name }), form.values(null));
+    const result = await api("PATCH", "providers" + query({ name: p.name }), Object.fromEntries(edited));
     if (result.droppedSecrets) toast(`The address changed, so these were removed: ${result.droppedSecrets.join(", ")}.`);
   };
   await ask({ title: "Edit " + p.name, action: "Save", submit }, ...form.fields);

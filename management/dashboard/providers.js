@@ -1,6 +1,6 @@
 /** @import { Page, Provider } from "./types.js" */
 import { api, query } from "./api.js";
-import { ask, badge, button, code, empty, fill, h, heading, toast } from "./dom.js";
+import { ask, badge, button, code, empty, fill, h, heading, refill, toast } from "./dom.js";
 import { execModes } from "./exec.js";
 import { manageKeys } from "./keys.js";
 import { addProvider, editProvider } from "./provider-forms.js";
@@ -18,8 +18,8 @@ async function test(name) {
  */
 function card(p, isDefault) {
   const path = "providers" + query({ name: p.name });
-  /** @type {(label: string, run: () => unknown, className?: string) => HTMLElement} */
-  const action = (label, run, className = "") => button(label, run, { id: `${label}-${p.name}`, className, ariaLabel: `${label} ${p.name}` });
+  /** @type {(label: string, run: () => unknown, properties?: Partial<HTMLButtonElement>) => HTMLElement} */
+  const action = (label, run, properties) => button(label, run, { id: `${label}-${p.name}`, ariaLabel: `${label} ${p.name}`, ...properties });
   const remove = () => ask({ title: `Remove ${p.name}?`, action: "Remove", danger: true, submit: () => api("DELETE", path) },
     h("p", {}, "Its settings and keys are deleted from config.json."));
   return h("section", { className: "card", ariaLabel: p.name },
@@ -29,11 +29,12 @@ function card(p, isDefault) {
       h("div", "bar",
         action("Test", () => test(p.name)),
         action("Edit", () => editProvider(p)),
-        action("Keys", () => manageKeys(p.name)),
+        p.authMode !== "forward" && action("Keys", () => manageKeys(p.name)),
         !isDefault && !p.disabled && action("Make default", () => api("PATCH", path, { setDefault: true })),
-        action(p.disabled ? "Enable" : "Disable", () => api("PATCH", path, { disabled: !p.disabled })),
-        action("Remove", remove, "danger"))),
+        action(p.disabled ? "Enable" : "Disable", () => api("PATCH", path, { disabled: !p.disabled }), { id: "Switch-" + p.name }),
+        action("Remove", remove, { className: "danger" }))),
     h("p", "soft", code(p.baseUrl), p.defaultModel && " · default model ", p.defaultModel && code(p.defaultModel)),
+    p.authMode === "forward" && h("p", "soft", "Passes on Codex's own ChatGPT login, so it needs no key."),
     p.note && h("p", "note", p.note),
     p.problem && h("p", "problem", p.problem),
     p.adapter === "cursor" && execModes(p));
@@ -47,10 +48,12 @@ export const providers = {
     const cards = h("div", "stack");
     fill(root, heading("Providers", button("Add provider", addProvider, { id: "add-provider", className: "primary" })), cards);
     return async () => {
-      /** @type {[Provider[], {defaultProvider: string}]} */
-      const [all, config] = await Promise.all([api("GET", "providers"), api("GET", "config")]);
+      /** @type {Provider[]} */
+      const all = await api("GET", "providers");
+      /** @type {{defaultProvider: string}} */
+      const config = await api("GET", "config");
       const unset = all.every((p) => p.name === "openai");
-      fill(cards,
+      refill(cards, [all, config.defaultProvider],
         unset && empty("Add your first provider", "Pick a preset and paste its key. Then run ", code("opencodex codex"), " or ", code("opencodex claude"), "."),
         ...all.map((p) => card(p, p.name === config.defaultProvider)));
     };

@@ -1,6 +1,6 @@
 /** @import { Page, Review, ReviewerModel, ReviewerStatus } from "./types.js" */
 import { api } from "./api.js";
-import { ask, badge, button, code, empty, field, fill, h, heading, select, table } from "./dom.js";
+import { ask, badge, button, code, empty, field, fill, h, heading, refill, select, table } from "./dom.js";
 import { clock, duration } from "./format.js";
 
 /** @param {ReviewerStatus} status */
@@ -28,24 +28,33 @@ const row = (r) => [
   duration(r.durationMs),
 ];
 
+/** @param {ReviewerStatus} status */
+const settings = (status) => h("section", "card",
+  h("div", "bar",
+    h("div", "bar grow", h("h2", {}, status.model ? `${status.provider}/${status.model}` : "No model chosen"),
+      status.enabled ? badge(status.ready ? "on" : "unavailable", status.ready ? "good" : "bad") : badge("off")),
+    h("div", "bar",
+      status.enabled && button("Turn off", () => api("PUT", "approval", { enabled: false }), { id: "reviewer-off" }),
+      button("Choose model", () => choose(status), { id: "choose-reviewer", className: "primary" }))),
+  h("p", "soft", "A second model judges risky actions before they run. It can only refuse more, and is no security boundary."),
+  status.enabled && status.problem && h("p", "problem", status.problem));
+
 /** @type {Page} */
 export const reviewer = {
   title: "Reviewer",
   topics: ["config", "approvals"],
-  mount: (root) => async () => {
-    /** @type {[ReviewerStatus, Review[]]} */
-    const [status, reviews] = await Promise.all([api("GET", "approval"), api("GET", "approval/logs")]);
-    fill(root, heading("Reviewer"),
-      h("section", "card",
-        h("div", "bar",
-          h("div", "bar grow", h("h2", {}, status.model ? `${status.provider}/${status.model}` : "No model chosen"),
-            status.enabled ? badge(status.ready ? "on" : "unavailable", status.ready ? "good" : "bad") : badge("off")),
-          status.enabled && button("Turn off", () => api("PUT", "approval", { enabled: false }), { id: "reviewer-off" }),
-          button("Choose model", () => choose(status), { id: "choose-reviewer", className: "primary" })),
-        h("p", "soft", "A second model judges risky actions before they run. It can only refuse more, and is no security boundary."),
-        status.enabled && status.problem && h("p", "problem", status.problem)),
-      reviews.length === 0
+  mount(root) {
+    const [top, log] = [h("div"), h("div")];
+    fill(root, heading("Reviewer"), top, log);
+    return async () => {
+      /** @type {ReviewerStatus} */
+      const status = await api("GET", "approval");
+      /** @type {Review[]} */
+      const reviews = await api("GET", "approval/logs");
+      refill(top, status, settings(status));
+      fill(log, reviews.length === 0
         ? empty("No reviews yet", "It judges native exec, Codex's auto-review, and a client's prompts after ", code("opencodex hook install claude"), ".")
         : table("Reviews", ["Time", "Result", "Action", "Risk", "Why", "#Took"], reviews.reverse().map(row)));
+    };
   },
 };

@@ -18,6 +18,7 @@ export interface Provider {
   disabled: boolean;
   allowPrivateNetwork: boolean;
   models: string[];
+  authMode?: "key" | "oauth" | "local" | "forward";
   defaultModel?: string;
   note?: string;
   problem?: string;

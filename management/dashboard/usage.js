@@ -54,7 +54,7 @@ export const usage = {
   topics: ["turns"],
   mount(root) {
     const body = h("div", "stack", h("p", "soft", "Reading the ledger…"));
-    const range = select([["today", "Today"], ["7d", "7 days"], ["30d", "30 days"], ["all", "All time"]], "30d", { ariaLabel: "Period" });
+    const range = select([["today", "Today"], ["7d", "7 days"], ["30d", "30 days"], ["all", "All time"]], "30d", { id: "period", ariaLabel: "Period" });
     const update = async () => fill(body, ...draw(await api("GET", "usage" + query({ range: range.value }))));
     range.onchange = () => update().catch((/** @type {unknown} */ error) => toast(messageOf(error)));
     fill(root, heading("Usage", range), body);
