@@ -3,12 +3,16 @@ module opencodex/e2e
 go 1.26.8
 
 require (
+	github.com/chromedp/cdproto v0.161.4
+	github.com/chromedp/chromedp v0.24.8
 	github.com/openai/openai-go/v3 v3.111.0
 	github.com/tidwall/gjson v1.21.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0
 	opencodex v0.0.0
 )
+
+require github.com/go-json-experiment/json v1.27.2 // indirect
 
 require (
 	github.com/anthropics/anthropic-sdk-go/v2 v2.27.0
