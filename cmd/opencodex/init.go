@@ -204,7 +204,8 @@ func (w *wizard) conclude(added []setup.Candidate, chosen *config.Provider, mode
 	}
 	if len(added) == 0 {
 		say(w.cmd, "No new provider was added.")
-	} else if instance.Held(w.local.Home) {
+	}
+	if instance.Held(w.local.Home) {
 		_, _ = request[struct{}](w.cmd.Context(), true, http.MethodPost, "/api/config/reload", nil) // else it notices in a moment
 		say(w.cmd, "The running proxy sees only variables that were set when it started; `opencodex restart` renews them.")
 	}

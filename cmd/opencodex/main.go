@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -28,12 +29,17 @@ func run() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	err := rootCommand().ExecuteContext(ctx)
+	cmd, err := rootCommand().ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
-	if err.Error() != "" {
-		fmt.Fprintln(os.Stderr, "opencodex:", err)
+	if _, worded := errors.AsType[*exitError](err); !worded && !cmd.HasParent() { // an unknown verb
+		err = &exitError{1, usageErrorf(cmd, "%s", strings.TrimSpace(err.Error())).Error()}
+	}
+	if message := err.Error(); strings.HasPrefix(message, "opencodex ") {
+		fmt.Fprintln(os.Stderr, message)
+	} else if message != "" {
+		fmt.Fprintln(os.Stderr, "opencodex:", message)
 	}
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		return exit.code
@@ -51,7 +57,11 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.SetVersionTemplate("opencodex {{.Version}}\n")
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageErrorf(cmd, "%v", err) })
+	root.SetFlagErrorFunc(flagErrorsExit(exitUsage))
+	root.AddCommand(&cobra.Command{ // --version, as many type it
+		Use: "version", Hidden: true, Args: takes(0, 0),
+		Run: func(cmd *cobra.Command, _ []string) { say(cmd, "opencodex %s", version) },
+	})
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -44,12 +45,8 @@ func startCommand() *cobra.Command {
 	return cmd
 }
 
-// flagErrorsExit is for commands from which scripts expect another code than exitUsage.
-func flagErrorsExit(code int) func(*cobra.Command, error) error {
-	return func(cmd *cobra.Command, err error) error {
-		return &exitError{code, usageErrorf(cmd, "%v", err).Error()}
-	}
-}
+// gcPercent is half of Go's default. The heap is mostly requests' bytes, which cost the collector little to pass over.
+const gcPercent = 50
 
 func start(cmd *cobra.Command, flags startFlags) error {
 	ctx, cancel := context.WithCancel(cmd.Context())
@@ -60,6 +57,9 @@ func start(cmd *cobra.Command, flags startFlags) error {
 	}
 	// Nor must a reader of our output that has gone. Ignoring the signal instead would pass on to children.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	opts := appOptions()
 	opts.Log = newLogger()
 	opts.Frames = opts.Log // as log lines, so that stderr keeps one format

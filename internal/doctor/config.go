@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -103,6 +104,14 @@ func isRead(path ...string) bool {
 	return len(doc.Snapshot().Problems) > 0
 }
 
+// isMisspelt asks the validator whether a key that no provider has is one in another spelling, which is an error and not ignored.
+func isMisspelt(key string) bool {
+	entry := new(config.Document)
+	entry.Set(key, []byte("-1"))
+	problem, ok := errors.AsType[*config.FieldError](config.ParseProvider("p", entry.JSON()).Problem)
+	return ok && problem.Field == "providers.p."+key
+}
+
 // ignoredKeys names the keys that load and survive a save, but do nothing.
 func (e *exam) ignoredKeys() {
 	data, _ := os.ReadFile(e.configPath()) // with no file there are no keys
@@ -117,7 +126,9 @@ func (e *exam) ignoredKeys() {
 			}
 		}
 	}
-	name("", doc, func(key string) bool { return isRead(key) && key != "codexAutoStart" && key != "oauthOpenBrowser" })
+	name("", doc, func(key string) bool {
+		return key == "$schema" || isRead(key) && key != "codexAutoStart" && key != "oauthOpenBrowser"
+	})
 	for _, parent := range []string{"claudeCode", "clientIntegrations"} {
 		object, _ := doc.Object(parent)
 		name(parent+".", object, func(key string) bool { return isRead(parent, key) })
@@ -131,6 +142,9 @@ func (e *exam) ignoredKeys() {
 	for _, p := range e.cfg.Providers {
 		entry, _ := providers.Object(p.Name)
 		// codexAccountMode is part of the default config, so no choice of the owner's.
-		name("providers."+p.Name+".", entry, func(key string) bool { return acts[key] || p.IsBuiltin() && key == "codexAccountMode" })
+		name("providers."+p.Name+".", entry, func(key string) bool {
+			effective, known := acts[key]
+			return effective || !known && isMisspelt(key) || p.IsBuiltin() && key == "codexAccountMode"
+		})
 	}
 }
