@@ -38,8 +38,6 @@ var sideways = map[string][]string{
 	"internal/approval":          {"internal/config"},
 	"internal/sse":               {"internal/jsonx"},
 	"internal/route":             {"internal/catalog"},
-	"internal/catalog":           {"internal/credential"},
-	"internal/task":              {"internal/clients/codex", "internal/clients/claude"},
 	"internal/localexec":         {"internal/approval"},
 }
 
