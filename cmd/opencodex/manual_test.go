@@ -1,0 +1,260 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"mvdan.cc/sh/v3/syntax"
+
+	"opencodex/internal/app"
+	"opencodex/internal/config"
+)
+
+const schemaFile = "../../docs/config.schema.json"
+
+var (
+	fence    = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
+	codeSpan = regexp.MustCompile("`([^`]+)`")
+)
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func prose(t *testing.T, path string) string { return fence.ReplaceAllString(readFile(t, path), "") }
+
+type excerpt struct{ path, text string }
+
+// excerpts returns what find picks from each page of the manual, which must be something.
+func excerpts(t *testing.T, find func(path string) []string) (all []excerpt) {
+	top, _ := filepath.Glob("../../*.md")
+	docs, _ := filepath.Glob("../../docs/*.md")
+	for _, path := range slices.Concat(top, docs) {
+		for _, text := range find(path) {
+			all = append(all, excerpt{path, text})
+		}
+	}
+	if len(all) == 0 {
+		t.Fatal("found nothing to check")
+	}
+	return all
+}
+
+// examples returns the fenced blocks of a language that hold some text.
+func examples(t *testing.T, language, holding string) []excerpt {
+	return excerpts(t, func(path string) (blocks []string) {
+		for _, m := range fence.FindAllStringSubmatch(readFile(t, path), -1) {
+			if m[1] == language && strings.Contains(m[2], holding) {
+				blocks = append(blocks, m[2])
+			}
+		}
+		return blocks
+	})
+}
+
+// inProse returns the first group of each match outside the fenced blocks.
+func inProse(t *testing.T, pattern *regexp.Regexp) []excerpt {
+	return excerpts(t, func(path string) (found []string) {
+		for _, m := range pattern.FindAllStringSubmatch(prose(t, path), -1) {
+			found = append(found, m[1])
+		}
+		return found
+	})
+}
+
+// parseCommand runs nothing. Unless whole is set, the arguments may be left out, as when a sentence names a command.
+func parseCommand(args []string, whole bool) error {
+	root := rootCommand()
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	cmd, args, err := root.Find(args)
+	if err != nil || cmd.DisableFlagParsing {
+		return err
+	}
+	cmd.InitDefaultHelpFlag()
+	cmd.InitDefaultVersionFlag()
+	if err := cmd.ParseFlags(args); err != nil {
+		return err
+	}
+	switch args = cmd.Flags().Args(); {
+	case cmd.Flags().Changed("help"), !whole && len(args) == 0:
+		return nil
+	case cmd.HasSubCommands() && len(args) > 0:
+		return fmt.Errorf("no command %q", args[0])
+	}
+	return cmd.ValidateArgs(args)
+}
+
+// parseScript checks each call of this program in a shell script.
+func parseScript(script string, whole bool) error {
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return err
+	}
+	for node := range syntax.Preorder(file) {
+		call, ok := node.(*syntax.CallExpr)
+		if !ok || len(call.Args) == 0 || !slices.Contains([]string{"opencodex", "ocx"}, filepath.Base(call.Args[0].Lit())) {
+			continue
+		}
+		var args []string
+		for _, word := range call.Args[1:] {
+			args = append(args, strings.Trim(script[word.Pos().Offset():word.End().Offset()], `"'`))
+		}
+		if bad := parseCommand(args, whole); bad != nil {
+			err = errors.Join(err, fmt.Errorf("opencodex %s: %w", strings.Join(args, " "), bad))
+		}
+	}
+	return err
+}
+
+func TestManualCommandsParse(t *testing.T) {
+	for _, e := range examples(t, "sh", "") {
+		if err := parseScript(strings.ReplaceAll(e.text, "docker exec opencodex ", ""), true); err != nil {
+			t.Errorf("%s: %v", e.path, err)
+		}
+	}
+	ours, optional := regexp.MustCompile(`^(opencodex|ocx)\s`), strings.NewReplacer("[", "", "]", "", "\n", " ", `\|`, "|")
+	for _, e := range inProse(t, codeSpan) {
+		if !ours.MatchString(e.text) || e.path == referenceFile { // which is made from the commands
+			continue
+		}
+		if err := parseScript(optional.Replace(e.text), false); err != nil {
+			t.Errorf("%s: %v", e.path, err)
+		}
+	}
+}
+
+// An example is config if it has a top-level key or a provider's. Any other need only be JSON.
+func TestManualConfigsLoad(t *testing.T) {
+	schema := jsonschema.NewCompiler().MustCompile(schemaFile)
+	provider, _ := schema.Properties["providers"].AdditionalProperties.(*jsonschema.Schema)
+	loaded := 0
+	for _, e := range examples(t, "json", "") {
+		if strings.HasPrefix(e.text, `"`) {
+			e.text = "{" + e.text + "}"
+		}
+		doc, err := config.ParseDocument([]byte(e.text))
+		if !json.Valid([]byte(e.text)) {
+			t.Errorf("%s: %v", e.path, err)
+		}
+		has := func(s *jsonschema.Schema) bool {
+			for key := range s.Properties {
+				if doc.Has(key) {
+					return true
+				}
+			}
+			return false
+		}
+		if err != nil || !has(schema) && !has(provider) {
+			continue
+		}
+		if !has(schema) {
+			e.text = `{"providers": {"deepseek": ` + e.text + `}}`
+			doc, _ = config.ParseDocument([]byte(e.text))
+		}
+		value, err := jsonschema.UnmarshalJSON(strings.NewReader(e.text))
+		if err := errors.Join(err, schema.Validate(value), errors.Join(doc.Snapshot().AllProblems()...)); err != nil {
+			t.Errorf("%s: %s%v", e.path, e.text, err)
+		}
+		loaded++
+	}
+	if loaded == 0 {
+		t.Error("no example was taken for config")
+	}
+}
+
+func TestManualNamesEveryConfigKey(t *testing.T) {
+	named := map[string]bool{"$schema": true}
+	word := regexp.MustCompile(`\w+`)
+	for _, e := range slices.Concat(inProse(t, codeSpan), examples(t, "json", "")) {
+		for _, w := range word.FindAllString(e.text, -1) {
+			named[w] = true
+		}
+	}
+	var visit func(string, *jsonschema.Schema)
+	visit = func(path string, s *jsonschema.Schema) {
+		for key, inner := range s.Properties {
+			if !named[key] {
+				t.Errorf("no page names %s%s", path, key)
+			}
+			visit(path+key+".", inner)
+		}
+		for _, each := range []any{s.Items, s.AdditionalProperties} {
+			if inner, ok := each.(*jsonschema.Schema); ok {
+				visit(path+"*.", inner)
+			}
+		}
+	}
+	visit("", jsonschema.NewCompiler().MustCompile(schemaFile))
+}
+
+func TestManualLinksResolveAndTheReadmeListsEveryPage(t *testing.T) {
+	heading, unsafe := regexp.MustCompile(`(?m)^#+ (.*)$`), regexp.MustCompile(`[^\w -]`)
+	unlisted, _ := filepath.Glob("../../docs/*.md")
+	for _, e := range inProse(t, regexp.MustCompile(`\]\(([^):\s]+)\)`)) {
+		target, anchor, _ := strings.Cut(e.text, "#")
+		if target = filepath.Join(filepath.Dir(e.path), target); strings.HasPrefix(e.text, "#") {
+			target = e.path
+		}
+		if _, err := os.Stat(target); err != nil {
+			t.Errorf("%s links to %s, which is missing", e.path, e.text)
+		} else if anchor != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(prose(t, target), -1), func(m []string) bool {
+			return anchor == strings.ReplaceAll(unsafe.ReplaceAllString(strings.ToLower(m[1]), ""), " ", "-")
+		}) {
+			t.Errorf("%s links to %s, which is no heading", e.path, e.text)
+		}
+		if e.path == "../../README.md" {
+			unlisted = slices.DeleteFunc(unlisted, func(page string) bool { return page == target })
+		}
+	}
+	if len(unlisted) > 0 {
+		t.Errorf("the README has no link to %v", unlisted)
+	}
+}
+
+// The examples run as written, but for the addresses of the proxy and the provider.
+// The one that reads the token also runs first, as it adds the provider that the others use.
+func TestManualCurlExamplesSucceed(t *testing.T) {
+	home, upstream := t.TempDir(), echoProvider(t).RequireKey("made-up-key")
+	env := map[string]string{"HOME": home, "DEEPSEEK_API_KEY": "made-up-key"}
+	server, err := app.Listen(t.Context(), app.Options{Getenv: func(name string) string { return env[name] }, Port: new(0)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	served := make(chan error)
+	go func() { served <- server.Serve(t.Context()) }()
+	t.Cleanup(func() {
+		if err := <-served; err != nil {
+			t.Error(err)
+		}
+	})
+
+	local := strings.NewReplacer("http://127.0.0.1:10100", server.URL(), `"https://api.deepseek.com"`, `"`+upstream.URL+`", "allowPrivateNetwork": true`)
+	script := `curl() { command curl -qsS --fail-with-body "$@"; }` + "\n"
+	for _, e := range slices.Concat(examples(t, "sh", "admin-api-token"), examples(t, "sh", "curl ")) {
+		script += local.Replace(e.text)
+	}
+	if strings.Count(script, "://") != strings.Count(script, server.URL())+strings.Count(script, upstream.URL) {
+		t.Fatalf("an example names an address that is not this test's:\n%s", script)
+	}
+	sh := exec.CommandContext(t.Context(), "sh", "-exc", script)
+	sh.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
+	if out, err := sh.CombinedOutput(); err != nil || !bytes.Contains(out, []byte("deepseek-chat heard: Say hello")) {
+		t.Errorf("the examples ended with %v:\n%s", err, out)
+	}
+}
