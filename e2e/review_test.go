@@ -141,7 +141,8 @@ func TestReviewCleansUpAfterCtrlC(t *testing.T) {
 	u, temp := newAuthor(t, configWith(chatProvider(upstream))), t.TempDir()
 	var stderr strings.Builder
 	cmd := exec.CommandContext(bounded(t), binary, "review", "--uncommitted", "-m", model)
-	cmd.Dir, cmd.Env, cmd.Stderr = u.work, append(u.env, "TMPDIR="+temp), &stderr
+	u.env = append(u.env, "TMPDIR="+temp)
+	cmd.Dir, cmd.Env, cmd.Stderr = u.work, u.env, &stderr
 	check(t, cmd.Start())
 	eventually(t, "the command runs", func() bool {
 		found, _ := filepath.Glob(filepath.Join(temp, "*", "started"))

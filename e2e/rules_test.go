@@ -12,7 +12,9 @@ func TestRulesGetCodexsOwnVerdicts(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(6, 6))
 	one := func(from ...string) string { return from[random.IntN(len(from))] }
-	program := func() string { return one("git", "git", "rm", "/usr/bin/git", "/opt/x/git", "./rm", "/opt/../opt/x/rm") }
+	program := func() string {
+		return one("git", "git", "rm", "/usr/bin/git", "/opt/x/git", "./rm", "/opt/../opt/x/rm")
+	}
 	word := func() string { return one("a", "a", "-f", "b c") }
 	u, verdicts := newUser(t), map[string]bool{}
 	path := filepath.Join(u.home, "generated.rules")

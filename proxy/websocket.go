@@ -30,14 +30,15 @@ func (s *server) upgrade(w http.ResponseWriter, r *http.Request) {
 	all.open.Add(1)
 	defer all.open.Done()
 	upgrader := websocket.Upgrader{HandshakeTimeout: writeTimeout, CheckOrigin: func(*http.Request) bool { return true }} // guard has checked it
-	conn, err := upgrader.Upgrade(w, r, nil)
+	wire := new(corked)
+	conn, err := upgrader.Upgrade(corking{w, wire}, r, nil)
 	if err != nil {
 		return // Upgrade has answered
 	}
 	hangUp := func() { _ = conn.Close() } // each frame was sent when it was written
 	defer context.AfterFunc(all.dropped, hangUp)()
 
-	c := &socket{server: s, conn: conn, caller: callerOf(r)}
+	c := &socket{server: s, conn: conn, wire: wire, caller: callerOf(r)}
 	// These two describe the handshake, and not the turns that follow it.
 	c.caller.Header = r.Header.Clone()
 	c.caller.Header.Del("Openai-Beta")
@@ -61,6 +62,7 @@ func (s *server) upgrade(w http.ResponseWriter, r *http.Request) {
 type socket struct {
 	server *server
 	conn   *websocket.Conn
+	wire   *corked // under conn
 	caller turn.Caller
 	last   *responses.Memory
 
@@ -164,13 +166,20 @@ func (c *socket) buffered() int { return len(c.out.Buf) }
 
 func (c *socket) flush() error {
 	_ = c.conn.SetWriteDeadline(time.Now().Add(writeTimeout)) // it only notes the time
-	start := 0
-	for _, end := range c.ends {
-		if c.broken == nil {
-			c.broken = c.conn.WriteMessage(websocket.TextMessage, c.out.Buf[start:end])
-		}
-		start = end
+	if c.broken == nil {
+		c.broken = c.wire.together(c.writeFrames)
 	}
 	c.out.Buf, c.ends = c.out.Buf[:0], c.ends[:0]
 	return c.broken
+}
+
+func (c *socket) writeFrames() error {
+	start := 0
+	for _, end := range c.ends {
+		if err := c.conn.WriteMessage(websocket.TextMessage, c.out.Buf[start:end]); err != nil {
+			return err
+		}
+		start = end
+	}
+	return nil
 }

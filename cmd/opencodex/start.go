@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -45,9 +44,6 @@ func startCommand() *cobra.Command {
 	return cmd
 }
 
-// gcPercent is half of Go's default. The heap is mostly requests' bytes, which cost the collector little to pass over.
-const gcPercent = 50
-
 func start(cmd *cobra.Command, flags startFlags) error {
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
@@ -57,9 +53,7 @@ func start(cmd *cobra.Command, flags startFlags) error {
 	}
 	// Nor must a reader of our output that has gone. Ignoring the signal instead would pass on to children.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	tuneCollector()
 	opts := appOptions()
 	opts.Log = newLogger()
 	opts.Frames = opts.Log // as log lines, so that stderr keeps one format

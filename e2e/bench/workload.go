@@ -155,7 +155,7 @@ func choose(list string) ([]workload, error) {
 
 type object map[string]any
 
-// MarshalJSON puts "type" first, as Codex, Claude Code and the providers do.
+// MarshalJSON puts "type" before the long members, as Codex and Claude Code do.
 func (o object) MarshalJSON() ([]byte, error) {
 	var members []string
 	for _, key := range slices.Sorted(maps.Keys(o)) {

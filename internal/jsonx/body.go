@@ -28,9 +28,11 @@ func (w *Writer) Body(fill func()) Body {
 	return body
 }
 
+func (w *Writer) shares(size int) bool { return w.pieces != nil && size >= minShared }
+
 // share makes value a piece of its own, if it is long and w is writing a Body.
 func (w *Writer) share(value []byte) bool {
-	if w.pieces == nil || len(value) < minShared {
+	if !w.shares(len(value)) {
 		return false
 	}
 	w.pieces = append(w.pieces, w.Buf, value)

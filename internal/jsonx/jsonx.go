@@ -19,7 +19,7 @@ import (
 
 var (
 	traffic = jsontext.AllowDuplicateNames(true)
-	sharing = json.JoinOptions(traffic, json.Deterministic(true)) // see shares
+	sharing = json.JoinOptions(traffic, json.Deterministic(true)) // marked for keep, by an option that has no effect on reading
 	mending = json.JoinOptions(traffic, jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(false))
 	writing = json.JoinOptions(mending, json.Deterministic(true))
 )
@@ -39,10 +39,14 @@ func DecodeSource[T any](data []byte, v *T) (jsontext.Value, error) { return dec
 // Texts are parts of data, so data must never change again.
 func DecodeBody[T any](data []byte, v *T) (jsontext.Value, error) { return decode(data, v, sharing) }
 
-// shares reports whether dec is DecodeBody's, which is marked by an option that has no effect on reading.
-func shares(dec *jsontext.Decoder) bool {
-	on, _ := json.GetOption(dec.Options(), json.Deterministic)
-	return on
+// keep returns part of what dec has read, as a copy unless it is long and dec is DecodeBody's.
+func keep(dec *jsontext.Decoder, part []byte) string {
+	if len(part) >= minShared {
+		if shared, _ := json.GetOption(dec.Options(), json.Deterministic); shared {
+			return frozen(part)
+		}
+	}
+	return string(part)
 }
 
 func decode[T any](data []byte, v *T, opts json.Options) (jsontext.Value, error) {

@@ -67,10 +67,8 @@ func (t *Text) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	switch {
 	case err != nil:
 		return err
-	case v[0] == '"' && len(v) > minShared && shares(dec):
-		t.escaped = frozen(v[1 : len(v)-1])
 	case v[0] == '"':
-		t.escaped = string(v[1 : len(v)-1])
+		t.escaped = keep(dec, v[1:len(v)-1])
 	case v[0] != 'n':
 		return errors.New("not a string")
 	}

@@ -75,6 +75,6 @@ func (a *Args) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		return json.UnmarshalDecode(dec, (*string)(a))
 	}
 	v, err := dec.ReadValue()
-	*a = Args(v)
+	*a = Args(keep(dec, v))
 	return err
 }

@@ -55,6 +55,10 @@ func (w *Writer) nest(opening, closing byte, fill func()) {
 
 // Str writes a string.
 func (w *Writer) Str(s string) {
+	if w.shares(len(s)) {
+		w.Text(Quote(s))
+		return
+	}
 	w.next()
 	w.Buf = appendQuoted(w.Buf, s)
 }

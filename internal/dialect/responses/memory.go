@@ -1,6 +1,9 @@
 package responses
 
 import (
+	"bytes"
+	"slices"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
@@ -13,8 +16,8 @@ type Memory struct {
 	ID string // of the response
 
 	thread string
-	items  string            // input and output, with commas between
-	output map[string]string // by item id; parts of items
+	items  []byte            // input and output, with commas between
+	output map[string][]byte // by item id; parts of items
 }
 
 // Size is the bytes that the memory holds.
@@ -34,37 +37,33 @@ func (e *Encoder) keep() {
 	if e.req.Keep == nil {
 		return
 	}
-	var w jsonx.Writer
-	if !e.req.Compact { // a compaction replaces its input
-		for _, item := range inputItems(e.req.input) {
-			w.Literal(item.Raw)
-		}
+	var items [][]byte
+	if input := inputItems(e.req.input); len(input) > 0 && !e.req.Compact { // a compaction replaces its input
+		items = append(items, input)
 	}
-	ends := make([]int, len(e.done))
-	for i, item := range e.done {
-		w.Raw(item)
-		ends[i] = len(w.Buf)
+	for _, item := range e.done {
+		items = append(items, item)
 	}
-	m := &Memory{ID: e.id, thread: e.req.Thread, items: string(w.Buf), output: map[string]string{}}
-	for i, end := range ends {
-		item := m.items[end-len(e.done[i]) : end]
-		if id := gjson.Get(item, "id").Str; id != "" {
-			m.output[id] = item
+	m := &Memory{ID: e.id, thread: e.req.Thread, items: bytes.Join(items, []byte(",")), output: map[string][]byte{}}
+	end := len(m.items)
+	for _, item := range slices.Backward(e.done) {
+		if id := gjson.GetBytes(item, "id").Str; id != "" {
+			m.output[id] = m.items[end-len(item) : end]
 		}
+		end -= len(item) + len(",")
 	}
 	e.req.Keep(m)
 }
 
-// inputItems lists a valid input, which may be a string, as items.
-func inputItems(input jsontext.Value) []gjson.Result {
-	v := gjson.ParseBytes(input)
-	if v.Raw == `""` {
-		return nil
+// inputItems returns a valid input, which may be a string, as items with commas between.
+func inputItems(input jsontext.Value) []byte {
+	switch kind := input.Kind(); {
+	case kind == '[':
+		return bytes.TrimSpace(input[1 : len(input)-1])
+	case kind == '"' && len(input) > len(`""`):
+		return slices.Concat([]byte(`{"type":"message","role":"user","content":`), input, []byte("}"))
 	}
-	if v.Type == gjson.String {
-		return []gjson.Result{gjson.Parse(`{"type":"message","role":"user","content":` + v.Raw + `}`)}
-	}
-	return v.Array()
+	return nil
 }
 
 func (r Reader) recall(id string) *Memory {
@@ -76,28 +75,21 @@ func (r Reader) recall(id string) *Memory {
 
 // rebuild writes the body that a client would have sent over HTTP if it had referred to nothing.
 func (r Reader) rebuild(wire *wireRequest, source jsontext.Value) (body []byte, thread string, err error) {
-	var items []string
+	var items [][]byte
 	if id := wire.PreviousResponseID; id != "" {
 		m := r.recall(id)
 		if m == nil || m.ID != id {
 			return nil, "", notKept("previous_response_not_found", "response", id)
 		}
-		if thread = m.thread; m.items != "" {
+		if thread = m.thread; len(m.items) > 0 {
 			items = append(items, m.items)
 		}
 	}
-	for _, item := range inputItems(wire.Input.raw) {
-		if itemType(func(key string) string { return item.Get(key).Str }) != reference {
-			items = append(items, item.Raw)
-			continue
-		}
-		id := item.Get("id").Str
-		m := r.recall(id)
-		if m == nil || m.output[id] == "" {
-			return nil, "", notKept("item_not_found", "item", id)
-		}
-		items = append(items, m.output[id])
+	own, err := r.ownItems(wire)
+	if err != nil {
+		return nil, "", err
 	}
+	items = append(items, own...)
 	size := len(source) - len(wire.Input.raw)
 	for _, item := range items {
 		size += len(item) + 1
@@ -110,11 +102,34 @@ func (r Reader) rebuild(wire *wireRequest, source jsontext.Value) (body []byte, 
 		w.Others(source, "input", "previous_response_id", "type", "generate")
 		w.Key("input").Array(func() {
 			for _, item := range items {
-				w.Literal(item)
+				w.Raw(item)
 			}
 		})
 	})
 	return w.Buf, thread, nil
+}
+
+// ownItems returns the request's input, with the items that it refers to filled in.
+func (r Reader) ownItems(wire *wireRequest) (items [][]byte, err error) {
+	if !wire.Input.value.refers {
+		if all := inputItems(wire.Input.raw); len(all) > 0 {
+			items = append(items, all)
+		}
+		return items, nil
+	}
+	for _, item := range gjson.ParseBytes(wire.Input.raw).Array() {
+		if itemType(func(key string) string { return item.Get(key).Str }) != reference {
+			items = append(items, []byte(item.Raw))
+			continue
+		}
+		id := item.Get("id").Str
+		m := r.recall(id)
+		if m == nil || m.output[id] == nil {
+			return nil, notKept("item_not_found", "item", id)
+		}
+		items = append(items, m.output[id])
+	}
+	return items, nil
 }
 
 func notKept(code, what, id string) error {

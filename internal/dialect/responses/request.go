@@ -114,13 +114,15 @@ func (r Reader) Decode(body []byte) (*Request, error) {
 		return nil, turn.Errorf(turn.Invalid, `"conversation" is not supported; send the whole input, or use previous_response_id`)
 	}
 	warmUp, thread := r.Frames && wire.Generate != nil && !*wire.Generate, ""
-	if r.Frames || wire.PreviousResponseID != "" || wire.Input.value.refers {
-		if body, thread, err = r.rebuild(wire, source); err != nil {
-			return nil, err
-		}
-		if wire, source, err = parse(body); err != nil {
-			return nil, err
-		}
+	refers := wire.PreviousResponseID != "" || wire.Input.value.refers
+	if refers || r.Frames {
+		source, thread, err = r.rebuild(wire, source)
+	}
+	if refers && err == nil {
+		wire, source, err = parse(source)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if len(wire.Input.value.messages) == 0 && wire.Instructions.IsZero() && !warmUp {
 		return nil, turn.Errorf(turn.Invalid, `request body: "input" is missing or empty`)
