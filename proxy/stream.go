@@ -145,6 +145,7 @@ type eventStream struct {
 	w       http.ResponseWriter
 	control *http.ResponseController
 	opened  bool
+	allowed time.Time // when the write deadline was last moved, which costs too much to do for each delta
 }
 
 func (s *eventStream) head(h http.Header) { maps.Copy(s.w.Header(), h) }
@@ -158,7 +159,10 @@ func (s *eventStream) flush() error {
 		s.w.Header().Set("Cache-Control", "no-cache")
 		s.w.Header().Set("X-Accel-Buffering", "no")
 	}
-	allowWrite(s.control)
+	if time.Since(s.allowed) > time.Second {
+		s.allowed = time.Now()
+		allowWrite(s.control)
+	}
 	_, err := s.w.Write(s.Buf)
 	if s.Buf = s.Buf[:0]; err != nil {
 		return err

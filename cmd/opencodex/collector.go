@@ -8,7 +8,7 @@ import (
 
 // gcPercent trades a little CPU for memory. Go's default is 100, but this heap
 // is mostly requests' bytes, which cost the collector little to pass over.
-const gcPercent = 65
+const gcPercent = 55
 
 // tuneCollector applies gcPercent, unless GOGC is set. It waits for the first
 // collection, as the lower goal would otherwise bring one into start-up.

@@ -42,8 +42,8 @@ func tiny() size {
 }
 
 func workloads() []workload {
-	turn := size{instructionBytes: 24_000, tools: 20, items: 60, itemBytes: 2_320, deltas: 500, clients: 8, requests: 96}
-	big := size{instructionBytes: 24_000, tools: 20, items: 768, itemBytes: 2_320, deltas: 5_000, clients: 8, requests: 16}
+	turn := size{instructionBytes: 24_000, tools: 20, items: 60, itemBytes: 2_320, deltas: 500, clients: 8, requests: 320}
+	big := size{instructionBytes: 24_000, tools: 20, items: 768, itemBytes: 2_320, deltas: 5_000, clients: 8, requests: 48}
 	paced := size{instructionBytes: 6_000, tools: 5, items: 4, itemBytes: 2_000, deltas: 100, clients: 200, requests: 200}
 	pacedTurn, call, call100k, call1m := turn, turn, tiny(), tiny()
 	pacedTurn.deltas, pacedTurn.clients, pacedTurn.requests = paced.deltas, paced.clients, paced.requests

@@ -49,13 +49,14 @@ func survives(t *testing.T, settings string, play http.HandlerFunc, test func(*t
 			t.Cleanup(up.Close)
 			m.running = start(t, `{`+settings+`"providers":{"p":`+chatProvider(up.URL)+`}}`)
 			m.serves()
-			before := goleak.IgnoreCurrent()
+			// The config's watcher starts in its own time, and lives as long as the proxy.
+			before := []goleak.Option{goleak.IgnoreCurrent(), goleak.IgnoreAnyFunction("github.com/fsnotify/fsnotify.(*inotify).readEvents")}
 			test(t, m)
 			m.await(m.released, "the provider is let go")
 			m.serves()
-			for deadline := time.Now().Add(mishapPatience); goleak.Find(before) != nil; {
+			for deadline := time.Now().Add(mishapPatience); goleak.Find(before...) != nil; {
 				if time.Now().After(deadline) {
-					t.Fatal(goleak.Find(before))
+					t.Fatal(goleak.Find(before...))
 				}
 			}
 		})

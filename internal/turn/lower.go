@@ -179,5 +179,8 @@ func (p *Prepared) lowerCall(c *Call) *Call {
 		p.Note("arguments")
 		lowered.Args = "{}"
 	}
+	if lowered.Args == c.Args {
+		lowered.Quoted = c.Quoted
+	}
 	return lowered
 }

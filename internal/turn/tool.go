@@ -57,6 +57,8 @@ type Call struct {
 	ToolName
 	ID   string
 	Args string // a JSON object, or the raw input of a Freeform tool
+	// Quoted is Args as the JSON string in which the client sent them, if it did. It saves escaping them again.
+	Quoted jsontext.Value
 }
 
 // A ChoiceMode says whether the model must call a tool.

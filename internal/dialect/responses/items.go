@@ -16,18 +16,18 @@ var callTypes = [...]string{turn.Function: "function_call", turn.Freeform: "cust
 
 // wireItem has the fields of every item type that is understood.
 type wireItem struct {
-	Role             string     `json:"role"`
-	Author           string     `json:"author"`
-	Content          content    `json:"content"`
-	Summary          content    `json:"summary"`
-	EncryptedContent string     `json:"encrypted_content"`
-	CallID           string     `json:"call_id"`
-	Namespace        string     `json:"namespace"`
-	Name             string     `json:"name"`
-	Arguments        jsonx.Args `json:"arguments"`
-	Input            string     `json:"input"`
-	Output           content    `json:"output"`
-	Tools            tools      `json:"tools"`
+	Role             string              `json:"role"`
+	Author           string              `json:"author"`
+	Content          content             `json:"content"`
+	Summary          content             `json:"summary"`
+	EncryptedContent string              `json:"encrypted_content"`
+	CallID           string              `json:"call_id"`
+	Namespace        string              `json:"namespace"`
+	Name             string              `json:"name"`
+	Arguments        written[jsonx.Args] `json:"arguments"`
+	Input            string              `json:"input"`
+	Output           content             `json:"output"`
+	Tools            tools               `json:"tools"`
 }
 
 // ResultType is the item type of the result of a call to that kind of tool.
@@ -81,6 +81,9 @@ func (in *input) item(dec *jsontext.Decoder) error {
 	}
 	call := func(kind turn.ToolKind, name, args string) {
 		c := &turn.Call{Kind: kind, ToolName: turn.ToolName{Namespace: it.Namespace, Name: name}, ID: it.CallID, Args: args}
+		if kind != turn.Freeform && it.Arguments.raw.Kind() == '"' {
+			c.Quoted = it.Arguments.raw
+		}
 		model(turn.Part{Kind: turn.CallPart, Call: c})
 	}
 	result := func(parts []turn.Part) {
@@ -107,11 +110,11 @@ func (in *input) item(dec *jsontext.Decoder) error {
 			model(turn.Part{Kind: turn.ReasoningPart, Text: text, Seal: it.EncryptedContent})
 		}
 	case callTypes[turn.Function]:
-		add = func() { call(turn.Function, it.Name, string(it.Arguments)) }
+		add = func() { call(turn.Function, it.Name, string(it.Arguments.value)) }
 	case callTypes[turn.Freeform]:
 		add = func() { call(turn.Freeform, it.Name, it.Input) }
 	case callTypes[turn.Search]:
-		add = func() { call(turn.Search, turn.SearchTool, string(it.Arguments)) }
+		add = func() { call(turn.Search, turn.SearchTool, string(it.Arguments.value)) }
 	case "function_call_output", "custom_tool_call_output":
 		add = func() { result(it.Output) }
 	case "tool_search_output":
