@@ -42,7 +42,12 @@ func (t Text) String() string {
 	if !strings.Contains(t.escaped, `\`) {
 		return t.escaped
 	}
-	plain, _ := jsontext.AppendUnquote(make([]byte, 0, len(t.escaped)), `"`+t.escaped+`"`) // valid by construction
+	return unquoted(view(`"` + t.escaped + `"`))
+}
+
+// unquoted returns the value of a valid JSON string.
+func unquoted(quoted []byte) string {
+	plain, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
 	return frozen(plain)
 }
 

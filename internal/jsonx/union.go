@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
@@ -71,10 +70,14 @@ type Args string
 
 // UnmarshalJSONFrom reads either form.
 func (a *Args) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if kind := dec.PeekKind(); kind == '"' || kind == 'n' {
-		return json.UnmarshalDecode(dec, (*string)(a))
-	}
 	v, err := dec.ReadValue()
-	*a = Args(keep(dec, v))
+	switch v.Kind() {
+	case '"':
+		*a = Args(unquoted(v))
+	case 'n':
+		*a = ""
+	default:
+		*a = Args(keep(dec, v))
+	}
 	return err
 }
