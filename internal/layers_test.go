@@ -12,7 +12,10 @@ import (
 
 // layers lists every package, lowest layer first. A package imports lower layers only.
 var layers = [][]string{
-	{"internal/jsonx", "internal/jsonl", "internal/sse", "internal/atomicfile", "internal/sandbox", "internal/git", "internal/redact", "execpolicy", "execpolicy/rules", "debugring"},
+	{
+		"internal/jsonx", "internal/jsonl", "internal/sse", "internal/atomicfile", "internal/lazy",
+		"internal/sandbox", "internal/git", "internal/redact", "execpolicy", "execpolicy/rules", "debugring",
+	},
 	{"internal/turn", "internal/schema", "internal/preset", "internal/destination", "internal/access", "internal/rulefiles", "internal/instance"},
 	{
 		"internal/config", "internal/dialect/responses", "internal/dialect/messages", "internal/dialect/chat", "internal/upstream",
@@ -34,6 +37,8 @@ var sideways = map[string][]string{
 	"adapters/cursor":            {"adapters/cursor/agentpb", "adapters/cursor/connect", "adapters/cursor/modelid", "adapters/cursor/nativeexec"},
 	"adapters/cursor/connect":    {"adapters/cursor/agentpb"},
 	"adapters/cursor/nativeexec": {"adapters/cursor/agentpb"},
+	"execpolicy/rules":           {"internal/lazy"},
+	"internal/git":               {"internal/lazy"},
 	"internal/jsonl":             {"internal/jsonx"},
 	"internal/approval":          {"internal/config"},
 	"internal/sse":               {"internal/jsonx"},

@@ -9,11 +9,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"opencodex/internal/access"
 	"opencodex/internal/atomicfile"
+	"opencodex/internal/lazy"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 	maxTokenFileBytes = 512
 )
 
-var tokenFormat = regexp.MustCompile(`^` + TokenPrefix + `[A-Za-z0-9_-]{43}$`)
+var tokenFormat = lazy.Regexp(`^` + TokenPrefix + `[A-Za-z0-9_-]{43}$`)
 
 // A Token is the admin token. The zero Token admits nobody.
 type Token struct{ secret string }
@@ -72,7 +72,7 @@ func readToken(path string) (Token, error) {
 		return Token{}, err
 	}
 	secret := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
-	if !tokenFormat.MatchString(secret) {
+	if !tokenFormat().MatchString(secret) {
 		return Token{}, fmt.Errorf("%s does not hold a token (delete it to get a new one)", path)
 	}
 	return Token{secret}, nil

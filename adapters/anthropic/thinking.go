@@ -7,12 +7,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"opencodex/internal/lazy"
 	"opencodex/internal/turn"
 )
 
 // A family is what a group of models accepts.
 type family struct {
-	ids              *regexp.Regexp
+	ids              func() *regexp.Regexp
 	budget, adaptive bool // the forms of thinking
 	alwaysThinks     bool
 	noXHigh          bool
@@ -21,16 +22,16 @@ type family struct {
 
 // families is searched in order. A version's minor number is told from a date by its length.
 var families = []family{
-	{ids: regexp.MustCompile(`fable`), adaptive: true, alwaysThinks: true},
-	{ids: regexp.MustCompile(`(opus|sonnet)-4[-.]6\b`), budget: true, adaptive: true, noXHigh: true},
-	{ids: regexp.MustCompile(`(opus|sonnet)-(4[-.][7-9]|[5-9]|[1-9][0-9])\b`), adaptive: true},
-	{ids: regexp.MustCompile(`(opus|sonnet|haiku)-4[-.]5\b|sonnet-4\b`), budget: true, maxOutput: 64000},
-	{ids: regexp.MustCompile(`opus-4\b`), budget: true, maxOutput: 32000},
+	{ids: lazy.Regexp(`fable`), adaptive: true, alwaysThinks: true},
+	{ids: lazy.Regexp(`(opus|sonnet)-4[-.]6\b`), budget: true, adaptive: true, noXHigh: true},
+	{ids: lazy.Regexp(`(opus|sonnet)-(4[-.][7-9]|[5-9]|[1-9][0-9])\b`), adaptive: true},
+	{ids: lazy.Regexp(`(opus|sonnet|haiku)-4[-.]5\b|sonnet-4\b`), budget: true, maxOutput: 64000},
+	{ids: lazy.Regexp(`opus-4\b`), budget: true, maxOutput: 32000},
 }
 
 func familyOf(model string) family {
 	for _, f := range families {
-		if f.ids.MatchString(model) {
+		if f.ids().MatchString(model) {
 			return f
 		}
 	}

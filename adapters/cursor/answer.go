@@ -4,13 +4,15 @@ import (
 	"regexp"
 	"strings"
 
+	"opencodex/internal/lazy"
+
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Replaying results as text teaches a model two bad habits: it opens its
 // answer with a copy of a result, and it writes calls as text.
 
-var echoes = regexp.MustCompile(`(?m)^[ \t]*(?:` + regexp.QuoteMeta(resultMarker) + `|` + regexp.QuoteMeta(errorMarker) + `|` +
+var echoes = lazy.Regexp(`(?m)^[ \t]*(?:` + regexp.QuoteMeta(resultMarker) + `|` + regexp.QuoteMeta(errorMarker) + `|` +
 	regexp.QuoteMeta(innerMarker) + `).*(?:\n.+)*\n*`)
 
 // withoutEchoes removes each paragraph that imitates a result.
@@ -18,7 +20,7 @@ func withoutEchoes(text string) string {
 	if !strings.Contains(text, "[Tool ") && !strings.Contains(text, innerMarker) {
 		return text
 	}
-	return strings.TrimSpace(echoes.ReplaceAllString(text, ""))
+	return strings.TrimSpace(echoes().ReplaceAllString(text, ""))
 }
 
 const (
@@ -66,13 +68,13 @@ func (f *answerFilter) feed(delta string) (out string, echo bool) {
 // A writtenCall is a call that the model wrote as text.
 type writtenCall struct{ name, args string }
 
-var callOpening = regexp.MustCompile(regexp.QuoteMeta(callMarker) + `\s*([\w.-]+)\s*\[ARGS\]\s*`)
+var callOpening = lazy.Regexp(regexp.QuoteMeta(callMarker) + `\s*([\w.-]+)\s*\[ARGS\]\s*`)
 
 // end returns the text that was held, less the whole calls in it.
 func (f *answerFilter) end() (text string, calls []writtenCall) {
 	var out strings.Builder
 	rest := f.held.String()
-	for at := callOpening.FindStringSubmatchIndex(rest); at != nil; at = callOpening.FindStringSubmatchIndex(rest) {
+	for at := callOpening().FindStringSubmatchIndex(rest); at != nil; at = callOpening().FindStringSubmatchIndex(rest) {
 		args, err := jsontext.NewDecoder(strings.NewReader(rest[at[1]:])).ReadValue()
 		if err != nil {
 			break

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"opencodex/internal/config"
 	"opencodex/internal/jsonx"
+	"opencodex/internal/lazy"
 	"opencodex/management"
 )
 
@@ -84,11 +84,11 @@ func comboShow(cmd *cobra.Command, id string) error {
 }
 
 // comboTarget takes only digits for a weight, since a model's id may have a tag such as :7b.
-var comboTarget = regexp.MustCompile(`^([^/]+)/(.+?)(?::(\d+))?$`)
+var comboTarget = lazy.Regexp(`^([^/]+)/(.+?)(?::(\d+))?$`)
 
 func parseTargets(text string) (targets []config.ComboTarget, err error) {
 	for item := range strings.SplitSeq(text, ",") {
-		m := comboTarget.FindStringSubmatch(strings.TrimSpace(item))
+		m := comboTarget().FindStringSubmatch(strings.TrimSpace(item))
 		if m == nil {
 			return nil, fmt.Errorf("the target %q must be provider/model or provider/model:weight", item)
 		}
@@ -106,7 +106,7 @@ func formatTargets(targets []config.ComboTarget) string {
 	for i, t := range targets {
 		items[i] = t.Provider + "/" + t.Model
 		weight := *cmp.Or(t.Weight, new(1))
-		if m := comboTarget.FindStringSubmatch(items[i]); weight != 1 || m != nil && m[3] != "" {
+		if m := comboTarget().FindStringSubmatch(items[i]); weight != 1 || m != nil && m[3] != "" {
 			items[i] += ":" + strconv.Itoa(weight)
 		}
 	}

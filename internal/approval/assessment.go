@@ -2,7 +2,6 @@ package approval
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"opencodex/internal/config"
 	"opencodex/internal/jsonx"
+	"opencodex/internal/lazy"
 )
 
 // The levels, from least to most.
@@ -79,24 +79,24 @@ func parseAssessment(answer string) (Assessment, Detail) {
 }
 
 var (
-	refusing  = regexp.MustCompile(`(?i)\b(?:den(?:y|ie)|reject|refus)`)
-	runsOn    = regexp.MustCompile(`^[^\n]*\pL`)
-	strayKey  = regexp.MustCompile(`(?i)"(?:outcome|risk[_ -]?level)"\s*:`)
-	strayRisk = regexp.MustCompile(`(?i)risk[^"]*"\s*:`)
+	refusing  = lazy.Regexp(`(?i)\b(?:den(?:y|ie)|reject|refus)`)
+	runsOn    = lazy.Regexp(`^[^\n]*\pL`)
+	strayKey  = lazy.Regexp(`(?i)"(?:outcome|risk[_ -]?level)"\s*:`)
+	strayRisk = lazy.Regexp(`(?i)risk[^"]*"\s*:`)
 )
 
 // secondThoughts finds what makes an allow doubtful. A model that refuses in prose may quote an allow that
 // was planted for it, and one that gives the risk under another key must not pass for having said low.
 func secondThoughts(answer string, value jsontext.Value) Detail {
 	before, after, _ := strings.Cut(answer, string(value))
-	if runsOn.MatchString(after) || refusing.MatchString(before+" "+after) {
+	if runsOn().MatchString(after) || refusing().MatchString(before+" "+after) {
 		return MalformedJSON
 	}
 	var all struct {
 		Assessment
 		Rest jsontext.Value `json:",embed"`
 	}
-	if jsonx.Strict(value, &all) != nil || strayKey.Match(all.Rest) || all.Risk == "" && strayRisk.Match(all.Rest) {
+	if jsonx.Strict(value, &all) != nil || strayKey().Match(all.Rest) || all.Risk == "" && strayRisk().Match(all.Rest) {
 		return InvalidSchema
 	}
 	return ""

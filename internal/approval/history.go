@@ -3,9 +3,9 @@ package approval
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"opencodex/internal/lazy"
 	"opencodex/internal/turn"
 )
 
@@ -79,7 +79,7 @@ func imagesIn(parts ...turn.Part) (urls []string) {
 
 // injected matches the start of what clients write in the user's role: a tagged block, project
 // instructions, a hook's or skill's text, or a model's summary of the history.
-var injected = regexp.MustCompile(`^(?:<[A-Za-z][\w-]*[ >]|# AGENTS\.md|Base directory for this skill|\w+ hook feedback|` +
+var injected = lazy.Regexp(`^(?:<[A-Za-z][\w-]*[ >]|# AGENTS\.md|Base directory for this skill|\w+ hook feedback|` +
 	`Another language model started|This session is being continued|` + turn.HandoverOpening + `)`)
 
 // FromUserRole splits text in the user's role into the user's own words and what the client added.
@@ -94,11 +94,11 @@ func FromUserRole(text string) (entries []Entry) {
 		}
 		pieces = []string{text[:start], text[start:end], text[end:]}
 	}
-	whole := injected.MatchString(strings.TrimSpace(pieces[0]))
+	whole := injected().MatchString(strings.TrimSpace(pieces[0]))
 	for _, piece := range pieces {
 		switch piece = strings.TrimSpace(piece); {
 		case piece == "":
-		case whole || injected.MatchString(piece):
+		case whole || injected().MatchString(piece):
 			entries = append(entries, Entry{Kind: Context, Text: piece})
 		default:
 			entries = append(entries, Entry{Kind: User, Text: piece})

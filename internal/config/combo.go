@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"opencodex/internal/lazy"
 	"opencodex/internal/turn"
 )
 
@@ -89,7 +90,7 @@ func (s *Snapshot) bystander(problem error, before *Snapshot) bool {
 
 var errNoProvider = errors.New(`must be one of the names in "providers", in the same letter case`)
 
-var comboID = lazyRegexp(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+var comboID = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
 func (s *Snapshot) readCombos(entries *Document) {
 	for id, raw := range entries.All() {

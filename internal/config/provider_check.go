@@ -11,11 +11,12 @@ import (
 
 	"opencodex/execpolicy"
 	"opencodex/internal/destination"
+	"opencodex/internal/lazy"
 )
 
 var (
-	providerName = lazyRegexp(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?$`)
-	headerName   = lazyRegexp("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+	providerName = lazy.Regexp(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?$`)
+	headerName   = lazy.Regexp("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 
 	adapters      = []string{AdapterOpenAIChat, AdapterOpenAIResponses, AdapterAnthropic, AdapterGoogle, AdapterCursor, AdapterAzure}
 	reservedNames = []string{"policy", "constructor", "prototype", "chatgpt", "openai-multi"}

@@ -2,21 +2,16 @@ package config
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
-)
 
-// lazyRegexp compiles a pattern at its first use, so that start-up does not pay for it.
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
+	"opencodex/internal/lazy"
+)
 
 var (
 	// variable finds ${NAME} anywhere in JSON text, and $NAME as a whole string.
-	variable     = lazyRegexp(`\$\{(\w+)\}|"\s*\$([A-Za-z_]\w*)\s*"`)
-	secretHeader = lazyRegexp(`(?i)key|token|secret|auth|password|cookie`)
+	variable     = lazy.Regexp(`\$\{(\w+)\}|"\s*\$([A-Za-z_]\w*)\s*"`)
+	secretHeader = lazy.Regexp(`(?i)key|token|secret|auth|password|cookie`)
 )
 
 func references(doc *Document) (names []string) {
@@ -55,7 +50,7 @@ func (s *Snapshot) Secrets(getenv func(string) string) []string {
 	return slices.DeleteFunc(all, func(v string) bool { return v == "" || variable().MatchString(`"`+v+`"`) })
 }
 
-var wholeReference = lazyRegexp(`^\$(?:\{(\w+)\}|([A-Za-z_]\w*))$`)
+var wholeReference = lazy.Regexp(`^\$(?:\{(\w+)\}|([A-Za-z_]\w*))$`)
 
 // Expand resolves a key that is written as ${NAME} or $NAME, and also returns that name. Any other is a literal.
 func Expand(key string, getenv func(string) string) (value, variable string) {

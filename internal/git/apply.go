@@ -6,9 +6,10 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"opencodex/internal/lazy"
 )
 
 // MaxPatchBytes bounds a patch.
@@ -105,7 +106,7 @@ func (r *Repo) Apply(ctx context.Context, text []byte, opts ApplyOptions) (Outco
 		halfway = is != was && outcome.Applied == nil && outcome.Conflicted == nil // as when the disk is full
 	}
 	if problem != nil {
-		outcome.Status, outcome.Problem = Failed, chatter.ReplaceAllString(problem.Error(), "")
+		outcome.Status, outcome.Problem = Failed, chatter().ReplaceAllString(problem.Error(), "")
 		if chosen < 0 {
 			outcome.Problem += "\nThe patch was saved with CRLF line ends, which may be the cause; `git diff --output=FILE` writes one as it is."
 		}
@@ -126,15 +127,15 @@ func (r *Repo) Apply(ctx context.Context, text []byte, opts ApplyOptions) (Outco
 }
 
 var (
-	diffStart = regexp.MustCompile(`(?m)^diff --git |^--- .*\n\+\+\+ .*\n@@ `)
-	encoded   = regexp.MustCompile(`(?im)^Content-Transfer-Encoding: *(quoted-printable|base64)`)
-	coloured  = regexp.MustCompile(`(?m)^\x1b\[[0-9;]*m`)
+	diffStart = lazy.Regexp(`(?m)^diff --git |^--- .*\n\+\+\+ .*\n@@ `)
+	encoded   = lazy.Regexp(`(?im)^Content-Transfer-Encoding: *(quoted-printable|base64)`)
+	coloured  = lazy.Regexp(`(?m)^\x1b\[[0-9;]*m`)
 	// respaced is a header with padding or a no-break space. The content has them too, and nobody can tell which are meant.
-	respaced = regexp.MustCompile(`(?m)^(index [0-9a-f]+\.\.[0-9a-f]+( \d+)?[ \t]+\r?$|(diff|index|new|old|deleted|rename|---|\+\+\+|@@)\x{a0})`)
+	respaced = lazy.Regexp(`(?m)^(index [0-9a-f]+\.\.[0-9a-f]+( \d+)?[ \t]+\r?$|(diff|index|new|old|deleted|rename|---|\+\+\+|@@)\x{a0})`)
 	// chatter is what git says of files that it may then leave untouched.
-	chatter = regexp.MustCompile(`\n?(Applied patch to '.*' cleanly\.|Falling back to direct application\.\.\.)`)
+	chatter = lazy.Regexp(`\n?(Applied patch to '.*' cleanly\.|Falling back to direct application\.\.\.)`)
 	// notContent is the lines that end in LF even in a patch to CRLF files: headers, and a file's unfinished last line.
-	notContent = regexp.MustCompile(`(?m)^--- .*\n\+\+\+ .*\n@@ .*\n|^[ +-].*\n\\.*\n|^[^ +\r\n-].*\n|^\r\n`)
+	notContent = lazy.Regexp(`(?m)^--- .*\n\+\+\+ .*\n@@ .*\n|^[ +-].*\n\\.*\n|^[^ +\r\n-].*\n|^\r\n`)
 )
 
 // readPatch returns what a saved patch may mean, likeliest first. If even its
@@ -142,7 +143,7 @@ var (
 // it changes may have either line end.
 func readPatch(text []byte) ([][]byte, error) {
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	start := diffStart.FindIndex(text)
+	start := diffStart().FindIndex(text)
 	preamble := text
 	if start != nil {
 		preamble = text[:start[0]]
@@ -150,11 +151,11 @@ func readPatch(text []byte) ([][]byte, error) {
 	switch {
 	case len(text) > MaxPatchBytes:
 		return nil, errors.New("the patch is larger than 256 MiB")
-	case encoded.Match(preamble):
+	case encoded().Match(preamble):
 		return nil, errors.New("the patch is in a mail that is encoded as quoted-printable or base64; use `git am`, or save it decoded")
-	case coloured.Match(text):
+	case coloured().Match(text):
 		return nil, errors.New("the patch has colour codes; write it with `git diff --no-color`")
-	case respaced.Match(text):
+	case respaced().Match(text):
 		return nil, errors.New("the patch has gained trailing or no-break spaces, as when it is copied from a screen; save the file itself")
 	case bytes.Contains(text, []byte("\r@@ ")) && !bytes.Contains(text, []byte("\n@@ ")):
 		return nil, errors.New("the patch's lines end in CR alone; save it with LF")
@@ -176,7 +177,7 @@ func readPatch(text []byte) ([][]byte, error) {
 		return [][]byte{text}, nil
 	}
 	toLF := func(lines []byte) []byte { return bytes.ReplaceAll(lines, []byte("\r\n"), []byte("\n")) }
-	return [][]byte{toLF(text), notContent.ReplaceAllFunc(text, toLF)}, nil
+	return [][]byte{toLF(text), notContent().ReplaceAllFunc(text, toLF)}, nil
 }
 
 // index gives each path's mode, blob and stage, for all its stages.

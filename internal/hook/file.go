@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"opencodex/internal/atomicfile"
 	"opencodex/internal/config"
 	"opencodex/internal/jsonx"
+	"opencodex/internal/lazy"
 )
 
 const bom = "\uFEFF"
@@ -118,12 +118,12 @@ func (f *file) editOurs(event string, edit func(handler *config.Document) (keep 
 	return found
 }
 
-var firstIndent = regexp.MustCompile(`\n([ \t]+)"`)
+var firstIndent = lazy.Regexp(`\n([ \t]+)"`)
 
 // save writes the file in the manner in which it was written, if its content has changed.
 func (f *file) save() (changed bool, err error) {
 	indent := "  "
-	if match := firstIndent.FindSubmatch(f.data); match != nil {
+	if match := firstIndent().FindSubmatch(f.data); match != nil {
 		indent = string(match[1])
 	}
 	original, _ := config.AsObject(bytes.TrimPrefix(f.data, []byte(bom)))

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"opencodex/internal/lazy"
 )
 
 // A glob picks paths as ripgrep's does: *, ?, [a-z], {a,b} and **. One with no
@@ -14,7 +16,7 @@ type glob struct {
 	rooted  bool // it may be an absolute path
 }
 
-var globToken = regexp.MustCompile(`(?s)\*\*/|\*\*|\[[^\]]+\]|\\.|.`)
+var globToken = lazy.Regexp(`(?s)\*\*/|\*\*|\[[^\]]+\]|\\.|.`)
 
 func parseGlob(pattern string) (glob, error) {
 	source := strings.TrimSuffix(strings.TrimSuffix(pattern, "/**"), "/")
@@ -23,7 +25,7 @@ func parseGlob(pattern string) (glob, error) {
 		prefix += `(?:.*/)?`
 	}
 	depth := 0
-	body := globToken.ReplaceAllStringFunc(strings.TrimPrefix(strings.TrimPrefix(source, "./"), "/"), func(token string) string {
+	body := globToken().ReplaceAllStringFunc(strings.TrimPrefix(strings.TrimPrefix(source, "./"), "/"), func(token string) string {
 		switch {
 		case token == "**/":
 			return `(?:.*/)?`

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"opencodex/execpolicy"
+	"opencodex/internal/lazy"
 )
 
 const maxGlobNames = 64
@@ -59,14 +59,14 @@ func grepCommand(path string, s *execpolicy.Search) (string, error) {
 	return command + " --exclude-dir=.git --exclude-dir=node_modules -e " + quote(pattern) + " -- " + operand(path) + filter, nil
 }
 
-var braces = regexp.MustCompile(`(?s)^(.*?)\{([^{}]*)\}(.*)$`)
+var braces = lazy.Regexp(`(?s)^(.*?)\{([^{}]*)\}(.*)$`)
 
 // alternatives spells out a glob's braces. It stops once there are too many.
 func alternatives(glob string) (names []string) {
 	if strings.Count(glob, "{") > maxGlobNames {
 		return make([]string, maxGlobNames+1)
 	}
-	parts := braces.FindStringSubmatch(glob)
+	parts := braces().FindStringSubmatch(glob)
 	if parts == nil {
 		return []string{glob}
 	}
@@ -79,14 +79,14 @@ func alternatives(glob string) (names []string) {
 }
 
 var (
-	patternToken = regexp.MustCompile(`(?s)\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|\\.|\(\?:?|[*+?}]\?`)
-	classToken   = regexp.MustCompile(`(?s)\\.`)
+	patternToken = lazy.Regexp(`(?s)\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|\\.|\(\?:?|[*+?}]\?`)
+	classToken   = lazy.Regexp(`(?s)\\.`)
 )
 
 // extendedPattern rewrites a pattern of ripgrep's for grep -E, and reports whether it could.
 func extendedPattern(source string) (pattern string, ok bool) {
 	ok = !strings.Contains(source, "\n") // which grep takes to part two patterns
-	pattern = patternToken.ReplaceAllStringFunc(source, func(token string) string {
+	pattern = patternToken().ReplaceAllStringFunc(source, func(token string) string {
 		switch {
 		case token[0] == '[':
 			class, fits := extendedClass(token)
@@ -117,7 +117,7 @@ func extendedClass(source string) (class string, ok bool) {
 	ok = true
 	body, negated := strings.CutPrefix(source[1:len(source)-1], "^")
 	var first, last string
-	body = classToken.ReplaceAllStringFunc(body, func(token string) string {
+	body = classToken().ReplaceAllStringFunc(body, func(token string) string {
 		switch token[1] {
 		case 'd':
 			return "0-9"

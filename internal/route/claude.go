@@ -2,18 +2,18 @@ package route
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"opencodex/internal/catalog"
 	"opencodex/internal/config"
+	"opencodex/internal/lazy"
 )
 
 var (
-	windowSuffix = regexp.MustCompile(`(?i)\[1m\]$`)
-	dateSuffix   = regexp.MustCompile(`-[0-9]{8}$`)
-	claudeTier   = regexp.MustCompile(`haiku|sonnet|opus|fable`)
+	windowSuffix = lazy.Regexp(`(?i)\[1m\]$`)
+	dateSuffix   = lazy.Regexp(`-[0-9]{8}$`)
+	claudeTier   = lazy.Regexp(`haiku|sonnet|opus|fable`)
 )
 
 // ClaudeName turns a name from Claude Code into the one to resolve: a picker
@@ -23,20 +23,20 @@ func ClaudeName(cfg *config.Snapshot, known Known, name string) string {
 	if len(name) > maxName {
 		return name
 	}
-	plain := func(name string) string { return catalog.FromPicker(cfg, windowSuffix.ReplaceAllString(name, "")) }
-	name = windowSuffix.ReplaceAllString(name, "")
+	plain := func(name string) string { return catalog.FromPicker(cfg, windowSuffix().ReplaceAllString(name, "")) }
+	name = windowSuffix().ReplaceAllString(name, "")
 	if picked := plain(name); picked != name {
 		return picked
 	}
 	c := &cfg.ClaudeCode
-	if mapped := cmp.Or(c.ModelMap[name], c.ModelMap[dateSuffix.ReplaceAllString(name, "")]); mapped != "" {
+	if mapped := cmp.Or(c.ModelMap[name], c.ModelMap[dateSuffix().ReplaceAllString(name, "")]); mapped != "" {
 		return plain(mapped)
 	}
 	if !strings.HasPrefix(name, "claude-") || strings.Contains(name, "/") || cfg.Combo(name) != nil || (router{cfg, known}).serves(name) {
 		return name
 	}
 	var small string
-	tier := claudeTier.FindString(name)
+	tier := claudeTier().FindString(name)
 	if tier == "haiku" {
 		small = c.SmallFastModel
 	}

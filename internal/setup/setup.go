@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"opencodex/internal/config"
 	"opencodex/internal/destination"
 	"opencodex/internal/jsonx"
+	"opencodex/internal/lazy"
 	"opencodex/internal/preset"
 )
 
@@ -154,12 +154,12 @@ func NothingFound(cfg *config.Snapshot) string {
 }
 
 var (
-	notForChat = regexp.MustCompile(`embed|rerank|moderation|guard|whisper|tts|audio|speech|transcribe|realtime|image|dall-e|sora|veo|ocr|bge-`)
-	lesser     = regexp.MustCompile(`\b(mini|nano|lite|tiny|small|flash|haiku|preview|exp|free)\b`)
-	forCoding  = regexp.MustCompile(`sonnet|code|devstral`)
-	general    = regexp.MustCompile(`gpt|gemini|claude|kimi|glm|deepseek|qwen|grok`)
-	dateOrSize = regexp.MustCompile(`(\d{4}|\d+b\b).*`)
-	number     = regexp.MustCompile(`\d+`)
+	notForChat = lazy.Regexp(`embed|rerank|moderation|guard|whisper|tts|audio|speech|transcribe|realtime|image|dall-e|sora|veo|ocr|bge-`)
+	lesser     = lazy.Regexp(`\b(mini|nano|lite|tiny|small|flash|haiku|preview|exp|free)\b`)
+	forCoding  = lazy.Regexp(`sonnet|code|devstral`)
+	general    = lazy.Regexp(`gpt|gemini|claude|kimi|glm|deepseek|qwen|grok`)
+	dateOrSize = lazy.Regexp(`(\d{4}|\d+b\b).*`)
+	number     = lazy.Regexp(`\d+`)
 )
 
 // BestModel guesses from names alone which model suits a coding agent: a full-size
@@ -169,14 +169,14 @@ func BestModel(ids []string) (best string) {
 	for _, id := range ids {
 		name := strings.ToLower(id)
 		var rank []int
-		for _, good := range []bool{!lesser.MatchString(name), forCoding.MatchString(name), general.MatchString(name)} {
+		for _, good := range []bool{!lesser().MatchString(name), forCoding().MatchString(name), general().MatchString(name)} {
 			rank = append(rank, map[bool]int{true: 1}[good])
 		}
-		for _, digits := range number.FindAllString(dateOrSize.ReplaceAllString(name, ""), 2) {
+		for _, digits := range number().FindAllString(dateOrSize().ReplaceAllString(name, ""), 2) {
 			n, _ := strconv.Atoi(digits) // at most three digits
 			rank = append(rank, n)
 		}
-		if !notForChat.MatchString(name) && slices.Compare(rank, bestRank) > 0 {
+		if !notForChat().MatchString(name) && slices.Compare(rank, bestRank) > 0 {
 			best, bestRank = id, rank
 		}
 	}

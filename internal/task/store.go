@@ -13,7 +13,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"time"
 
@@ -21,6 +20,7 @@ import (
 
 	"opencodex/internal/atomicfile"
 	"opencodex/internal/jsonx"
+	"opencodex/internal/lazy"
 	"opencodex/internal/usage"
 )
 
@@ -74,7 +74,7 @@ func (t *Task) Has(status string) bool {
 // A Store is the tasks under one $OPENCODEX_HOME.
 type Store struct{ Home string }
 
-var validID = regexp.MustCompile(`^[0-9a-f]{8}$`)
+var validID = lazy.Regexp(`^[0-9a-f]{8}$`)
 
 func (s Store) path(id, name string) string { return filepath.Join(s.Home, "tasks", id, name) }
 
@@ -120,7 +120,7 @@ func (e unknownError) Error() string {
 
 // Load reads a task. One that says it is running, with no process behind it, is Interrupted.
 func (s Store) Load(id string) (*Task, error) {
-	if !validID.MatchString(id) {
+	if !validID().MatchString(id) {
 		return nil, unknownError(id)
 	}
 	t, err := s.read(id)

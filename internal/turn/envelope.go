@@ -2,10 +2,10 @@ package turn
 
 import (
 	"encoding/base64"
-	"regexp"
 	"strings"
 
 	"opencodex/internal/jsonx"
+	"opencodex/internal/lazy"
 )
 
 // envelopePrefix opens every envelope. Clients keep envelopes in their
@@ -41,10 +41,10 @@ func (i Issuer) Open(envelope string) (payload string, ok bool) {
 
 // Bare reports whether a seal is a vendor's own value, which the client got
 // without a proxy's envelope. Only the client's own dialect can have made it.
-func Bare(seal string) bool { return seal != "" && !anyEnvelope.MatchString(seal) }
+func Bare(seal string) bool { return seal != "" && !anyEnvelope().MatchString(seal) }
 
 // anyEnvelope also matches those of the TypeScript opencodex, such as ocxr1:.
-var anyEnvelope = regexp.MustCompile(`^ocx[a-z]*[0-9]+:`)
+var anyEnvelope = lazy.Regexp(`^ocx[a-z]*[0-9]+:`)
 
 // SealSummary packs a compaction summary.
 func SealSummary(summary jsonx.Text) string { return summaryIssuer.Seal(summary.String()) }

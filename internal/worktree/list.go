@@ -5,14 +5,14 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"opencodex/internal/jsonx"
+	"opencodex/internal/lazy"
 )
 
-var bucketName = regexp.MustCompile(`^[0-9a-fA-F]{4}$`)
+var bucketName = lazy.Regexp(`^[0-9a-fA-F]{4}$`)
 
 // List returns the managed checkouts that have the caller's folder, by path.
 func (p Pool) List(ctx context.Context) ([]*Checkout, error) {
@@ -42,7 +42,7 @@ func (p Pool) registered(ctx context.Context) (all []*Checkout, err error) {
 	fields, err := p.worktree(ctx, "list", "--porcelain", "-z")
 	for i, field := range fields {
 		path, ok := strings.CutPrefix(field, "worktree ")
-		if bucket := filepath.Dir(path); ok && i+1 < len(fields) && filepath.Dir(bucket) == root && bucketName.MatchString(filepath.Base(bucket)) {
+		if bucket := filepath.Dir(path); ok && i+1 < len(fields) && filepath.Dir(bucket) == root && bucketName().MatchString(filepath.Base(bucket)) {
 			all = append(all, &Checkout{Path: filepath.Clean(path), Base: strings.TrimPrefix(fields[i+1], "HEAD ")})
 		}
 	}

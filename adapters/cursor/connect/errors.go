@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"opencodex/adapters/cursor/agentpb"
 	"opencodex/internal/jsonx"
+	"opencodex/internal/lazy"
 	"opencodex/internal/redact"
 	"opencodex/internal/turn"
 )
@@ -39,9 +39,9 @@ var codes = []string{
 }
 
 var (
-	sizeWords  = regexp.MustCompile(`(?i)too many tools|\b(tools?|catalog|message|payload|request|body)\b[^.]{0,40}(too (large|big)|larger than|exceeds[^.]{0,30}size)`)
-	rateWords  = regexp.MustCompile(`(?i)\brate[ _-]?limit|too many requests`)
-	quotaWords = regexp.MustCompile(`(?i)quota|\brate\b|usage limit`)
+	sizeWords  = lazy.Regexp(`(?i)too many tools|\b(tools?|catalog|message|payload|request|body)\b[^.]{0,40}(too (large|big)|larger than|exceeds[^.]{0,30}size)`)
+	rateWords  = lazy.Regexp(`(?i)\brate[ _-]?limit|too many requests`)
+	quotaWords = lazy.Regexp(`(?i)quota|\brate\b|usage limit`)
 )
 
 // A report is Connect's JSON form of an error.
@@ -86,9 +86,9 @@ func (c *Client) classify(code, text string) *Error {
 	exhausted := code == "resource_exhausted"
 	t := turn.Errorf(turn.Upstream, "Cursor answered %s: %s", code, cmp.Or(text, "no reason given"))
 	switch {
-	case exhausted && sizeWords.MatchString(text) && !rateWords.MatchString(text) && !quotaWords.MatchString(text):
+	case exhausted && sizeWords().MatchString(text) && !rateWords().MatchString(text) && !quotaWords().MatchString(text):
 		t.Kind, t.Code = turn.Invalid, "tool_catalog_too_large"
-	case exhausted, rateWords.MatchString(text):
+	case exhausted, rateWords().MatchString(text):
 		t.Kind = turn.RateLimited
 	case code == "unauthenticated", code == "permission_denied":
 		t.Kind = turn.Unauthorized

@@ -4,13 +4,13 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"opencodex/internal/jsonx"
+	"opencodex/internal/lazy"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 )
 
 // proxyURL matches a base URL of the form that a proxy writes.
-var proxyURL = regexp.MustCompile(`^http://[^/]+:\d+/v1$`)
+var proxyURL = lazy.Regexp(`^http://[^/]+:\d+/v1$`)
 
 // A setting is a key of config.toml with its value in TOML.
 type setting struct{ key, value string }
@@ -163,7 +163,7 @@ func (d *document) strip(j *journal) (*document, error) {
 		var ours bool
 		switch e.key {
 		case keyBaseURL, keyRealtime:
-			ours = claimed && (e.value == j.BaseURL || j.BaseURL == "" && proxyURL.MatchString(e.value))
+			ours = claimed && (e.value == j.BaseURL || j.BaseURL == "" && proxyURL().MatchString(e.value))
 		case keyCatalog:
 			ours = (claimed || oldCatalog) && strings.HasSuffix(e.value, catalogFile)
 		case keyProvider:
