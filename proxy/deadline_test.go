@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"opencodex/internal/dialect/messages"
@@ -50,4 +51,36 @@ func TestAClientThatStopsReadingLosesItsTurnAtTheWriteDeadline(t *testing.T) {
 			}
 		})
 	}
+}
+
+// timed notes the least time that any write was given.
+type timed struct {
+	*httptest.ResponseRecorder
+	deadline time.Time
+	least    time.Duration
+}
+
+func (w *timed) SetWriteDeadline(at time.Time) error {
+	w.deadline = at
+	return nil
+}
+
+func (w *timed) Write(p []byte) (int, error) {
+	w.least = min(w.least, time.Until(w.deadline))
+	return len(p), nil
+}
+
+func TestTheWriteDeadlineMovesWithALongAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := &timed{ResponseRecorder: httptest.NewRecorder(), least: time.Hour}
+		dialect[struct{}]{}.stream(w, func(yield func(turn.Event, error) bool) {
+			for end := time.Now().Add(3 * writeTimeout); time.Now().Before(end); time.Sleep(300 * time.Millisecond) {
+				yield(turn.Event{Kind: turn.TextDelta, Text: jsonx.Quote("x")}, nil)
+				yield(turn.Event{Kind: turn.Pause}, nil)
+			}
+		}, responses.NewEncoder(&responses.Request{}), func() {})
+		if w.least < writeTimeout-time.Second || w.least > writeTimeout {
+			t.Errorf("a write was given %v", w.least)
+		}
+	})
 }

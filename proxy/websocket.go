@@ -29,7 +29,7 @@ func (s *server) upgrade(w http.ResponseWriter, r *http.Request) {
 	}
 	all.open.Add(1)
 	defer all.open.Done()
-	upgrader := websocket.Upgrader{HandshakeTimeout: writeTimeout, CheckOrigin: func(*http.Request) bool { return true }} // guard has checked it
+	upgrader := websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }} // guard has checked it
 	wire := new(corked)
 	conn, err := upgrader.Upgrade(corking{w, wire}, r, nil)
 	if err != nil {
@@ -52,7 +52,7 @@ func (s *server) upgrade(w http.ResponseWriter, r *http.Request) {
 		c.read(ctx, frames)
 	})
 	c.serve(ctx, frames, all.draining)
-	_ = conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseGoingAway, ""), time.Now().Add(time.Second)) // a courtesy
+	_ = conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseGoingAway, ""), time.Time{}) // a courtesy
 	leave()
 	hangUp()
 	reader.Wait()
@@ -165,7 +165,6 @@ func (c *socket) head(http.Header) {} // the only head was the handshake's
 func (c *socket) buffered() int { return len(c.out.Buf) }
 
 func (c *socket) flush() error {
-	_ = c.conn.SetWriteDeadline(time.Now().Add(writeTimeout)) // it only notes the time
 	if c.broken == nil {
 		c.broken = c.wire.together(c.writeFrames)
 	}
