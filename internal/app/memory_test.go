@@ -24,9 +24,14 @@ func TestARequestIsNotHeldWhileItsAnswerStreams(t *testing.T) {
 	everyPair(t, func(t *testing.T, c pairClient, w pairWire) {
 		resume := make(chan struct{})
 		p, _, model := w.start(t, fake.Reply{Text: "one two three", Pause: resume})
-		request := c.body(model, []string{"read"}, []step{userSaid(strings.Repeat("x", size))})
+		long := strings.Repeat("x", 1<<10) // any such text, if it is kept, holds the whole body
+		request := c.body(model, []string{"read"}, []step{
+			{kind: "system", text: long}, userSaid(long), {kind: "assistant", text: long},
+			modelCalled("a", "read", `{"path":"`+long+`"}`), toolReturned("a", long), userSaid(strings.Repeat("x", size)),
+		})
 		request["stream"] = true
-		body := marshalled(request)
+		body := strings.Replace(marshalled(request), `"name":"read","parameters"`, `"name":"read","description":"`+long+`","parameters"`, 1)
+		body = strings.Replace(body, `"input_schema"`, `"description":"`+long+`","input_schema"`, 1)
 		resp := p.open(http.MethodPost, c.path, body)
 		defer resp.Body.Close()
 		if _, err := bufio.NewReader(resp.Body).ReadString('\n'); err != nil || resp.StatusCode != http.StatusOK {

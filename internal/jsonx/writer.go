@@ -124,14 +124,14 @@ func (w *Writer) Others(object []byte, except ...string) {
 	}
 }
 
-// Raw writes valid JSON. Outside a Body it goes on one line, so that it can stand in an event stream.
+// Raw writes valid JSON: in a Body byte for byte, and elsewhere on one line, so that it can stand in an event stream.
 func (w *Writer) Raw(value []byte) {
 	if w.next(); w.share(value) {
 		return
 	}
 	start := len(w.Buf)
 	w.Buf = append(w.Buf, value...)
-	if bytes.IndexByte(value, '\n') < 0 && bytes.IndexByte(value, '\r') < 0 {
+	if w.pieces != nil || bytes.IndexByte(value, '\n') < 0 && bytes.IndexByte(value, '\r') < 0 {
 		return
 	}
 	for i, c := range value {

@@ -58,6 +58,7 @@ type Call struct {
 	ID   string
 	Args string // a JSON object, or the raw input of a Freeform tool
 	// Quoted is Args as the JSON string in which the client sent them, if it did. It saves escaping them again.
+	// Whoever changes Args clears it.
 	Quoted jsontext.Value
 }
 

@@ -44,7 +44,11 @@ func ReadOutput(item jsontext.Value) (turn.Part, error) {
 	if err := jsonx.Decode(item, &one); err != nil || len(one.in.messages) == 0 || one.in.messages[0].Role != turn.Assistant {
 		return turn.Part{Kind: turn.OpaquePart}, err
 	}
-	return one.in.messages[0].Parts[0], nil
+	part := one.in.messages[0].Parts[0]
+	if part.Call != nil {
+		part.Call.Quoted = nil // a provider's arguments are mended on their way
+	}
+	return part, nil
 }
 
 type outputItem struct{ in input }

@@ -61,7 +61,8 @@ func inputItems(input jsontext.Value) []byte {
 	case kind == '[':
 		return bytes.TrimSpace(input[1 : len(input)-1])
 	case kind == '"' && len(input) > len(`""`):
-		return slices.Concat([]byte(`{"type":"message","role":"user","content":`), input, []byte("}"))
+		// As the string itself went to a Responses provider, so that the next request begins with this one.
+		return slices.Concat([]byte(`{"type":"message","role":"user","content":[{"type":"input_text","text":`), input, []byte("}]}"))
 	}
 	return nil
 }
@@ -97,8 +98,8 @@ func (r Reader) rebuild(wire *wireRequest, source jsontext.Value) (body []byte, 
 	if int64(size) > r.Limit {
 		return nil, "", turn.Errorf(turn.TooLarge, "with the earlier items that it refers to, the request is larger than %d bytes (maxInboundBodyBytes)", r.Limit)
 	}
-	w := jsonx.Writer{Buf: make([]byte, 0, size+32)}
-	w.Object(func() {
+	var w jsonx.Writer
+	pieces := w.Body(func() { // a Body keeps white space, which the model sees in arguments and outputs
 		w.Others(source, "input", "previous_response_id", "type", "generate")
 		w.Key("input").Array(func() {
 			for _, item := range items {
@@ -106,7 +107,7 @@ func (r Reader) rebuild(wire *wireRequest, source jsontext.Value) (body []byte, 
 			}
 		})
 	})
-	return w.Buf, thread, nil
+	return bytes.Join(pieces, nil), thread, nil
 }
 
 // ownItems returns the request's input, with the items that it refers to filled in.

@@ -71,3 +71,20 @@ func TestASealEndsItsReasoningOrMakesAnItemOfItsOwn(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestQuotedIsOnlyEverTheArgumentsThatGoOut(t *testing.T) {
+	for arguments, kept := range map[string]bool{`"{\"a\":\"\u00e9\"}"`: true, `"{\"a\":1.0}"`: false, `"{\"a\":"`: false, `""`: false, `{"a":1}`: false} {
+		item := `{"type":"function_call","call_id":"c","name":"f","arguments":` + arguments + `}`
+		req, err := Decode([]byte(`{"model":"m","input":[{"role":"user","content":"q"},` + item + `]}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		call := turn.Prepare(&req.Request, turn.Rules{MaxCallID: 64}).Messages[1].Parts[0].Call
+		if (call.Quoted != nil) != kept || kept && gjson.ParseBytes(call.Quoted).Str != call.Args {
+			t.Errorf("%s became %s, quoted as %s", arguments, call.Args, call.Quoted)
+		}
+		if part, err := ReadOutput([]byte(item)); err != nil || part.Call.Quoted != nil {
+			t.Errorf("from a provider, %s gave %+v, %v", arguments, part.Call, err)
+		}
+	}
+}
