@@ -12,6 +12,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"opencodex/internal/access"
 	"opencodex/internal/app"
 	"opencodex/internal/config"
 	"opencodex/internal/instance"
@@ -22,7 +23,6 @@ import (
 // An api is the management API: the running proxy's, or else the same handlers
 // in this process. So a change is validated one way, and applies live if it can.
 type api struct {
-	home    string
 	running *instance.Running // or nil
 	client  *http.Client
 	token   string
@@ -51,7 +51,7 @@ func openAPI(ctx context.Context, mustRun bool) (*api, error) {
 		return nil, err
 	case running != nil:
 		token, err := management.LoadToken(home, os.Getenv)
-		return &api{home, running, instance.Client(), token.Secret(), func() {}}, err
+		return &api{running, instance.Client(), token.Secret(), func() {}}, err
 	case mustRun:
 		return nil, errNotRunning
 	}
@@ -59,7 +59,7 @@ func openAPI(ctx context.Context, mustRun bool) (*api, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &api{home: home, client: &http.Client{Transport: local}, close: local.Close}, nil
+	return &api{client: &http.Client{Transport: local}, close: local.Close}, nil
 }
 
 // call sends body, unless it is nil, and reads the answer into a T. A refusal is an error with its exit code.
@@ -93,9 +93,9 @@ func call[T any](ctx context.Context, a *api, method, path string, body any) (an
 	}
 	_ = jsonx.Decode(data, &refusal) // any other form is reported by its status
 	if resp.StatusCode == http.StatusUnauthorized {
-		refusal.Error = "the running proxy has another admin token; set OPENCODEX_ADMIN_AUTH_TOKEN as it was when the proxy started"
+		refusal.Error = "the running proxy has another admin token; set " + access.AdminTokenVariable + " as it was when the proxy started"
 	}
-	code := cmp.Or(map[int]int{http.StatusNotFound: 4, http.StatusConflict: 5}[resp.StatusCode], 1)
+	code := cmp.Or(map[int]int{http.StatusNotFound: exitMissing, http.StatusConflict: exitConflict}[resp.StatusCode], 1)
 	return answer, &exitError{code, cmp.Or(refusal.Error, fmt.Sprintf("the proxy answered %s", resp.Status))}
 }
 

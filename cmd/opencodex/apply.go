@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"io"
 	"os"
 
@@ -35,23 +34,11 @@ func applyFile(cmd *cobra.Command, name string, opts git.ApplyOptions) (git.Outc
 	if err != nil {
 		return git.Outcome{}, err
 	}
-	// A read of a terminal or a pipe cannot be interrupted, so Ctrl-C leaves it to end with the process.
-	var patch []byte
-	read := make(chan error, 1)
-	go func() {
-		var err error
-		patch, err = readPatchFile(cmd.InOrStdin(), name)
-		read <- err
-	}()
-	select {
-	case <-cmd.Context().Done():
-		err = context.Cause(cmd.Context())
-	case err = <-read:
-	}
+	patch, err := await(cmd.Context(), func() ([]byte, error) { return readPatchFile(cmd.InOrStdin(), name) })
 	if err != nil {
 		return git.Outcome{}, err
 	}
-	defer progress(cmd, "Trying the patch")()
+	defer progress("Trying the patch")()
 	return repo.Apply(cmd.Context(), patch, opts)
 }
 
@@ -65,4 +52,38 @@ func readPatchFile(in io.Reader, name string) ([]byte, error) {
 		in = file
 	}
 	return io.ReadAll(io.LimitReader(in, git.MaxPatchBytes+1))
+}
+
+// reportApply prints what became of a patch, and fails unless that is a success. It reads the command's --check flag.
+func reportApply(cmd *cobra.Command, outcome git.Outcome) error {
+	check, _ := cmd.Flags().GetBool("check") // false for a command without it
+	report(cmd, outcome, func() {
+		var rows [][]string
+		for i, paths := range [][]string{outcome.Applied, outcome.Conflicted, outcome.Skipped} {
+			for _, path := range paths {
+				rows = append(rows, []string{[]string{"applied", "conflicted", "skipped"}[i], path})
+			}
+		}
+		table(cmd, rows...)
+		switch {
+		case outcome.Status != git.Success:
+		case check:
+			say(cmd, "The patch fits. Nothing was changed.")
+		case len(outcome.Applied) == 0:
+			say(cmd, "Nothing was changed: the files are already as the patch leaves them.")
+		case outcome.Problem != "":
+			say(cmd, "The patch did not fit as it was, so it was merged. The result is staged; see `git diff --cached`.")
+		default:
+			say(cmd, "The patch is applied and staged.")
+		}
+	})
+	switch {
+	case outcome.Status == git.Success:
+		return nil
+	case len(outcome.Conflicted) > 0:
+		return &exitError{1, "the patch has conflicts; resolve the marked lines, then `git add` those files"}
+	case outcome.Status == git.Partial:
+		return &exitError{1, "only part of the patch was applied: " + printable(outcome.Problem)}
+	}
+	return &exitError{1, "nothing was changed: " + printable(outcome.Problem)}
 }

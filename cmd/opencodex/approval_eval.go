@@ -7,9 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"opencodex/internal/app"
 	"opencodex/internal/approval"
@@ -47,15 +45,13 @@ func evalCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		bar := progressbar.NewOptions(len(cases), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
-			progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish(),
-			progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))))
+		step, stop := counted(len(cases))
 		result, err := eval.Run(cmd.Context(), approval.Options{
 			Model: local.Relay, VisionWindow: catalog.ReviewerVisionWindow,
 			Config:  func() *config.Snapshot { return cfg },
 			Secrets: func() []string { return cfg.Secrets(os.Getenv) },
-		}, cases, *jobs, func() { _ = bar.Add(1) }) // a bar that cannot be drawn spoils no result
-		if err != nil {
+		}, cases, *jobs, step)
+		if stop(); err != nil {
 			return errors.New("stopped before every case was judged")
 		}
 		report(cmd, result, func() { printEval(cmd, &result, source) })

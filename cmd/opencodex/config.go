@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"os"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
@@ -29,9 +30,17 @@ func configCommand() *cobra.Command {
 	return cmd
 }
 
+// openStore finds the home folder and loads its config.
+func openStore() (home string, store *config.Store, err error) {
+	if home, err = config.Home(os.Getenv); err == nil {
+		store, err = config.Open(home)
+	}
+	return home, store, err
+}
+
 // homeDocument returns config.json, or the default config if there is no file.
 func homeDocument() (*config.Document, error) {
-	store, err := homeStore()
+	_, store, err := openStore()
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +84,7 @@ type configChange struct {
 
 // configSet sets a value or, given none, removes it.
 func configSet(cmd *cobra.Command, args []string) error {
-	store, err := homeStore()
+	_, store, err := openStore()
 	if err != nil {
 		return err
 	}

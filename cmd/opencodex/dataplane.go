@@ -33,13 +33,6 @@ type listedModel struct {
 	} `json:"capabilities"`
 }
 
-func openStore() (home string, store *config.Store, err error) {
-	if home, err = config.Home(os.Getenv); err == nil {
-		store, err = config.Open(home)
-	}
-	return home, store, err
-}
-
 // reach finds the proxy and, if it asks for one, a key: one with no allow-list if there is such.
 func reach(ctx context.Context, home string, cfg *config.Snapshot) (*dataPlane, error) {
 	running := instance.Find(ctx, home)

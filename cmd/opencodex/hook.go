@@ -14,9 +14,6 @@ import (
 	"opencodex/internal/hook"
 )
 
-// exitBlocked is the code by which a hook refuses a call without printing a decision.
-const exitBlocked = 2
-
 func hookCommand() *cobra.Command {
 	cmd := parent("hook", "Have the reviewer answer a client's permission requests",
 		hookEditCommand("install", "Add the hook to Claude Code or Codex", installHook),

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"opencodex/internal/instance"
 	"opencodex/internal/jsonx"
 	"opencodex/internal/setup"
+	"opencodex/management"
 )
 
 // A wizard is one run of init.
@@ -228,9 +228,7 @@ func (w *wizard) conclude(added []setup.Candidate, chosen *config.Provider, mode
 
 func (w *wizard) whyNoModels(name string) string {
 	local := &api{client: &http.Client{Transport: w.local}}
-	result, err := call[struct {
-		Error string `json:"error"`
-	}](w.cmd.Context(), local, http.MethodPost, "/api/providers/test?name="+url.QueryEscape(name), nil)
+	result, err := call[management.TestResult](w.cmd.Context(), local, http.MethodPost, providerRoute("/test", name), nil)
 	if err != nil {
 		return err.Error()
 	}

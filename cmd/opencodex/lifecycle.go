@@ -13,8 +13,6 @@ import (
 	"opencodex/internal/instance"
 )
 
-const exitBadFlag = 64
-
 func lifecycleCommands() []*cobra.Command {
 	return []*cobra.Command{
 		startCommand(), ensureCommand(), restartCommand(), stopCommand(), statusCommand(), healthCommand(), readyCommand(), syncCommand(), restoreCommand(),

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 
@@ -49,11 +48,7 @@ func logoutCommand() *cobra.Command {
 func accountCommand(cmd *cobra.Command, run func(cmd *cobra.Command, home string, store *config.Store, name string) error) *cobra.Command {
 	cmd.Args, cmd.ValidArgs = takes(1, 1), setup.PresetNames()
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		home, err := config.Home(os.Getenv)
-		if err != nil {
-			return err
-		}
-		store, err := config.Open(home)
+		home, store, err := openStore()
 		if err != nil {
 			return err
 		}
@@ -76,7 +71,7 @@ func storeKey(cmd *cobra.Command, store *config.Store, name string) error {
 	case p != nil && p.IsBuiltin(), p == nil && name == config.BuiltinName:
 		return errors.New("openai is the ChatGPT login, which `codex login` makes; for an API key run `opencodex login openai-apikey`")
 	case p == nil && known.BaseURL == "":
-		return &exitError{4, fmt.Sprintf("there is no such provider; add it with `opencodex provider add`, or name a preset: %s", strings.Join(setup.PresetNames(), ", "))}
+		return missingf("there is no such provider; add it with `opencodex provider add`, or name a preset: %s", strings.Join(setup.PresetNames(), ", "))
 	case p != nil && p.Problem != nil:
 		return fmt.Errorf("in %s, %w", store.Path(), p.Problem)
 	}
@@ -118,12 +113,12 @@ func activateKey(cmd *cobra.Command, a *api, p *config.Provider, key string) err
 	if p.AuthMode == config.AuthOAuth {
 		change["authMode"] = config.AuthKey
 	}
-	_, err := call[struct{}](cmd.Context(), a, http.MethodPatch, "/api/providers?name="+url.QueryEscape(p.Name), change)
+	_, err := call[struct{}](cmd.Context(), a, http.MethodPatch, providerRoute("", p.Name), change)
 	return err
 }
 
 func removeKeys(cmd *cobra.Command, name string) error {
-	_, err := request[struct{}](cmd.Context(), false, http.MethodPatch, "/api/providers?name="+url.QueryEscape(name), map[string]*string{"apiKey": nil, "apiKeyPool": nil})
+	_, err := request[struct{}](cmd.Context(), false, http.MethodPatch, providerRoute("", name), map[string]*string{"apiKey": nil, "apiKeyPool": nil})
 	if err == nil {
 		say(cmd, "%s now has no key in the config. A key stays valid until you revoke it at the provider.", name)
 	}

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strconv"
 
@@ -21,21 +19,10 @@ func manageCommands() []*cobra.Command {
 	)
 }
 
-// missingf is the error for something that does not exist, with the exit code of the API's 404.
-func missingf(format string, args ...any) error { return &exitError{4, fmt.Sprintf(format, args...)} }
-
-func homeStore() (*config.Store, error) {
-	home, err := config.Home(os.Getenv)
-	if err != nil {
-		return nil, err
-	}
-	return config.Open(home)
-}
-
 // completeFromConfig completes a command's first argument.
 func completeFromConfig(names func(*config.Snapshot) []string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-		store, err := homeStore()
+		_, store, err := openStore()
 		if err != nil || len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}

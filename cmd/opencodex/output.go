@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -9,42 +8,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"opencodex/internal/jsonx"
 )
-
-// An exitError ends the program with a code other than 1. With no message it prints nothing.
-type exitError struct {
-	code    int
-	message string
-}
-
-func (e *exitError) Error() string { return e.message }
-
-const exitUsage = 2
-
-func usageErrorf(cmd *cobra.Command, format string, args ...any) error {
-	return &exitError{exitUsage, fmt.Sprintf(format, args...) + "\nSee: " + cmd.CommandPath() + " --help"}
-}
-
-// flagErrorsExit words a bad flag for a person. Scripts expect another code than exitUsage from some commands.
-func flagErrorsExit(code int) func(*cobra.Command, error) error {
-	return func(cmd *cobra.Command, err error) error {
-		if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-			if want, known := map[string]string{
-				"bool":     "true or false",
-				"int":      "a whole number",
-				"uint":     "a whole number, 0 or more",
-				"uint16":   "a whole number from 0 to 65535",
-				"duration": "a time with its unit, such as 90s or 10m",
-			}[bad.GetFlag().Value.Type()]; known {
-				err = fmt.Errorf("--%s must be %s, not %q", bad.GetFlag().Name, want, bad.GetValue())
-			}
-		}
-		return &exitError{code, usageErrorf(cmd, "%v", err).Error()}
-	}
-}
 
 // takes checks the number of arguments.
 func takes(least, most int) cobra.PositionalArgs {

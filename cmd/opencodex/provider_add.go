@@ -80,7 +80,7 @@ func (add providerAddition) run(cmd *cobra.Command) error {
 	}
 	old := before.find(add.Name)
 	if old != nil && !add.force {
-		return &exitError{5, fmt.Sprintf("there is already a provider named %s; add --force to replace it", add.Name)}
+		return &exitError{exitConflict, fmt.Sprintf("there is already a provider named %s; add --force to replace it", add.Name)}
 	}
 
 	address := cmp.Or(entry.BaseURL, known.BaseURL)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -16,10 +15,7 @@ import (
 	"opencodex/internal/sandbox"
 )
 
-const (
-	exitFindings       = 3
-	maxReviewTextBytes = 64 << 10
-)
+const maxReviewTextBytes = 64 << 10
 
 func reviewCommand() *cobra.Command {
 	var (
@@ -82,13 +78,9 @@ func completeTarget(cmd *cobra.Command, target *review.Target, args []string) er
 	if given != 1 {
 		return usageErrorf(cmd, "say what to review with exactly one of --uncommitted, --base BRANCH, --commit SHA and TEXT")
 	}
-	text := strings.Join(args, "")
-	if text == "-" {
-		data, err := readUntilInterrupted(cmd, io.LimitReader(cmd.InOrStdin(), maxReviewTextBytes+1))
-		if err != nil {
-			return err
-		}
-		text = string(data)
+	text, err := textOrStdin(cmd, strings.Join(args, ""), maxReviewTextBytes)
+	if err != nil {
+		return err
 	}
 	if len(text) > maxReviewTextBytes {
 		return usageErrorf(cmd, "the text is over %d KiB; only say what to review, and the reviewer fetches it", maxReviewTextBytes>>10)
@@ -97,23 +89,6 @@ func completeTarget(cmd *cobra.Command, target *review.Target, args []string) er
 		return usageErrorf(cmd, "the branch, commit or text to review is empty")
 	}
 	return nil
-}
-
-// readUntilInterrupted lets Ctrl-C end a wait for typed input. The read that it leaves behind ends with the program.
-func readUntilInterrupted(cmd *cobra.Command, r io.Reader) ([]byte, error) {
-	var data []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		data, err = io.ReadAll(r)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return data, err
-	case <-cmd.Context().Done():
-		return nil, errors.New("interrupted")
-	}
 }
 
 func runReview(cmd *cobra.Command, repo *git.Repo, target review.Target, model string) (review.Report, error) {
@@ -130,7 +105,7 @@ func runReview(cmd *cobra.Command, repo *git.Repo, target review.Target, model s
 	if model = cmp.Or(model, cfg.ReviewModel, cfg.DefaultModel()); model == "" {
 		return review.Report{}, errors.New("no model to review with: pass -m provider/model, or set reviewModel in config.json")
 	}
-	defer progress(cmd, "Reviewing with %s", model)()
+	defer progress("Reviewing with %s", model)()
 	host := sandbox.Host{Environ: os.Environ(), Secret: append(local.ClientHomes(), local.Home)}
 	return review.Reviewer{Repo: repo, Host: host, Relay: local.Relay, Model: model}.Review(cmd.Context(), task)
 }

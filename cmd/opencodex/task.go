@@ -141,7 +141,7 @@ func taskApplyCommand() *cobra.Command {
 		} else if len(diff) == 0 {
 			return fmt.Errorf("attempt %d changed no file, so there is nothing to apply", a.Number)
 		}
-		stop := progress(cmd, "Applying attempt %d", a.Number)
+		stop := progress("Applying attempt %d", a.Number)
 		outcome, err := repo.Apply(cmd.Context(), diff, options)
 		if stop(); err != nil {
 			return err
@@ -181,7 +181,7 @@ func removeTask(cmd *cobra.Command, store task.Store, t *task.Task) error {
 	if err != nil {
 		repo, _ = taskRepo(ctx, t) // Remove says so if it needs one
 	}
-	stop := progress(cmd, "Removing task %s", t.ID)
+	stop := progress("Removing task %s", t.ID)
 	err = store.Remove(ctx, t, repo, here)
 	if stop(); err == nil {
 		report(cmd, map[string]string{"id": t.ID}, func() { say(cmd, "Removed task %s and its worktrees.", t.ID) })

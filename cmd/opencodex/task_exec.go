@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -17,17 +16,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opencodex/internal/clients/codex"
 	"opencodex/internal/git"
 	"opencodex/internal/task"
 	"opencodex/internal/usage"
 	"opencodex/internal/worktree"
 )
 
-const (
-	maxPromptBytes  = 1 << 20
-	exitInterrupted = 130
-)
+const maxPromptBytes = 1 << 20
 
 type taskFlags struct {
 	models         []string
@@ -72,13 +67,10 @@ func (f *taskFlags) plan(cmd *cobra.Command) (models []string, err error) {
 	return f.models, nil
 }
 
-func readPrompt(cmd *cobra.Command, prompt string) (string, error) {
-	if prompt == "-" {
-		text, err := readUntilInterrupted(cmd, io.LimitReader(cmd.InOrStdin(), maxPromptBytes+1))
-		if err != nil {
-			return "", err
-		}
-		prompt = string(text)
+func readPrompt(cmd *cobra.Command, arg string) (string, error) {
+	prompt, err := textOrStdin(cmd, arg, maxPromptBytes)
+	if err != nil {
+		return "", err
 	}
 	switch text := strings.TrimPrefix(prompt, "\uFEFF"); {
 	case len(prompt) > maxPromptBytes:
@@ -141,7 +133,7 @@ func (f *taskFlags) run(cmd *cobra.Command, args []string) error {
 
 // locate fills in where t starts.
 func (f *taskFlags) locate(ctx context.Context, t *task.Task) (pool worktree.Pool, err error) {
-	if pool.Repo, err = openRepo(ctx); err != nil {
+	if pool, err = openPool(ctx); err != nil {
 		return pool, err
 	}
 	if t.Base, err = pool.Repo.Commit(ctx, f.branch); err != nil {
@@ -151,8 +143,7 @@ func (f *taskFlags) locate(ctx context.Context, t *task.Task) (pool worktree.Poo
 		return pool, err
 	}
 	t.Repository = pool.Repo.Root
-	pool.Root, err = worktree.Root(codex.Home(os.Getenv))
-	return pool, err
+	return pool, nil
 }
 
 // headless fills in how to start the client on a model, or on its default, and names the one that will run.
@@ -182,7 +173,7 @@ func runTask(ctx context.Context, cmd *cobra.Command, runner task.Runner, t *tas
 		return err
 	}
 	cmd.PrintErrf("Task %s starts from commit %.12s.%s\n", t.ID, t.Base, leftBehind(ctx, repo))
-	stop := progress(cmd, "Running %d attempt(s)", len(commands))
+	stop := progress("Running %d attempt(s)", len(commands))
 	err = runner.Run(ctx, t, commands)
 	release()
 	if stop(); err != nil {

@@ -6,18 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opencodex/internal/clients/codex"
 	"opencodex/internal/worktree"
 )
 
 func worktreeCommand() *cobra.Command {
 	verb := func(use, short, example string, args cobra.PositionalArgs, run func(*cobra.Command, worktree.Pool, string) error) *cobra.Command {
-		return withJSON(&cobra.Command{Use: use, Short: short, Example: example, Args: args, RunE: func(cmd *cobra.Command, args []string) (err error) {
-			var pool worktree.Pool
-			if pool.Repo, err = openRepo(cmd.Context()); err != nil {
-				return err
-			}
-			if pool.Root, err = worktree.Root(codex.Home(os.Getenv)); err != nil {
+		return withJSON(&cobra.Command{Use: use, Short: short, Example: example, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
+			pool, err := openPool(cmd.Context())
+			if err != nil {
 				return err
 			}
 			if pool.Dir, err = os.Getwd(); err != nil {
@@ -36,7 +32,7 @@ func worktreeCommand() *cobra.Command {
 }
 
 func worktreeAdd(cmd *cobra.Command, pool worktree.Pool, base string) error {
-	stop := progress(cmd, "Checking out the worktree")
+	stop := progress("Checking out the worktree")
 	c, err := pool.Add(cmd.Context(), base, "")
 	stop()
 	if err != nil {
@@ -50,7 +46,7 @@ func worktreeAdd(cmd *cobra.Command, pool worktree.Pool, base string) error {
 }
 
 func worktreeList(cmd *cobra.Command, pool worktree.Pool, _ string) error {
-	stop := progress(cmd, "Looking for worktrees")
+	stop := progress("Looking for worktrees")
 	all, err := pool.List(cmd.Context())
 	stop()
 	if err != nil {
@@ -71,7 +67,7 @@ func worktreeList(cmd *cobra.Command, pool worktree.Pool, _ string) error {
 }
 
 func worktreeRemove(cmd *cobra.Command, pool worktree.Pool, path string) error {
-	stop := progress(cmd, "Checking and removing the worktree")
+	stop := progress("Checking and removing the worktree")
 	err := pool.Remove(cmd.Context(), path)
 	stop()
 	if err != nil {

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"opencodex/internal/catalog"
+	"opencodex/internal/clients/claude"
+	"opencodex/internal/clients/codex"
+	"opencodex/internal/config"
+	"opencodex/internal/route"
+)
+
+var errNoModel = errors.New("opencodex has no model to offer yet; run `opencodex init` to find your API keys, or `opencodex doctor` if you have done so")
+
+// A planner returns a client's arguments and environment.
+type planner func(ctx context.Context, d *dataPlane, args, inherited []string) (allArgs, environ []string, err error)
+
+// flagValue returns what a client's arguments give for a flag, in any of its spellings.
+func flagValue(args []string, long, short string) (value string) {
+	for i, arg := range args {
+		switch {
+		case arg == "--":
+			return value
+		case (arg == long || short != "" && arg == short) && i+1 < len(args):
+			value = args[i+1]
+		case strings.HasPrefix(arg, long+"="):
+			value = arg[len(long)+1:]
+		case short != "" && strings.HasPrefix(arg, short):
+			value = strings.TrimPrefix(arg[len(short):], "=")
+		}
+	}
+	return value
+}
+
+func planCodex(ctx context.Context, d *dataPlane, args, inherited []string) (allArgs, environ []string, err error) {
+	launch, _, err := codexLaunch(ctx, d, args, filepath.Join(d.Home, "codex-catalog.json"))
+	return launch.Args(args), launch.Environ(inherited), err
+}
+
+// codexLaunch also saves the catalog, and names the model that will run unless args choose a profile.
+func codexLaunch(ctx context.Context, d *dataPlane, args []string, catalogPath string) (launch codex.Launch, model string, err error) {
+	listed, err := d.codexCatalog(ctx)
+	if err != nil {
+		return launch, "", err
+	}
+	state := codex.Inspect(os.Getenv)
+	routed, own := splitModels(ctx, d.cfg, state, listed)
+	models := slices.Concat(routed, own)
+	if d.cfg.DefaultProvider == config.BuiltinName {
+		models = slices.Concat(own, routed)
+	}
+	launch = codex.Launch{Proxy: d.Proxy, Key: d.key, Login: state.Login}
+	chosen := flagValue(args, "--model", "-m")
+	switch {
+	case chosen != "" || flagValue(args, "--profile", "-p") != "":
+	case own.Has(state.Model) || d.serves(state.Model):
+		chosen = state.Model
+	case len(models) == 0:
+		return launch, "", errNoModel
+	case state.Model != "": // with none, Codex takes the catalog's first
+		launch.Model = models[0].Slug
+	}
+	if m, _ := d.describe(chosen); m != nil && !models.Has(chosen) && !d.needsLogin(m.Name()) {
+		m.Alias = chosen
+		entries := codex.ParseCatalog(catalog.Codex([]catalog.Model{*m}, codex.OldestVersion))
+		models = append(models, slices.DeleteFunc(entries, func(e codex.Model) bool { return e.Slug != chosen })...)
+	}
+	if len(models) > 0 {
+		launch.Catalog, chosen = catalogPath, cmp.Or(chosen, models[0].Slug)
+		err = models.Save(catalogPath)
+	}
+	return launch, chosen, err
+}
+
+func planClaude(_ context.Context, d *dataPlane, args, inherited []string) (allArgs, environ []string, err error) {
+	launch, _, err := claudeLaunch(d, args)
+	return args, launch.Environ(inherited), err
+}
+
+// claudeLaunch also names the model that will run.
+func claudeLaunch(d *dataPlane, args []string) (launch claude.Launch, model string, err error) {
+	state, settings := claude.Inspect(os.Getenv), d.cfg.ClaudeCode
+	launch = claude.Launch{URL: d.URL, Key: d.key, LoggedIn: state.Account != nil, Config: settings}
+	if launch.Model = cmp.Or(settings.Model, d.firstModel()); d.serves(catalog.FromPicker(d.cfg, state.Model)) {
+		launch.Model = state.Model
+	}
+	chosen := cmp.Or(flagValue(args, "--model", ""), os.Getenv("ANTHROPIC_MODEL"), launch.Model)
+	if chosen == "" {
+		return launch, "", errNoModel
+	}
+	launch.Model, model = cmp.Or(launch.Model, chosen), chosen
+	if slices.Contains([]string{"haiku", "sonnet", "opus", "fable"}, chosen) {
+		chosen = "claude-" + chosen // as Claude Code spells it out
+	}
+	if m, _ := d.describe(route.ClaudeName(d.cfg, d.known, chosen)); m != nil {
+		launch.Window = m.Window()
+	}
+	return launch, model, nil
+}
