@@ -114,7 +114,7 @@ func (s *server) listReviewers(w http.ResponseWriter, r *http.Request) error {
 				rows = append(rows, describeReviewer(cfg, p, m.ID))
 			}
 		}
-		if p.IsBuiltin() && !p.Disabled && p.Problem == nil {
+		if p.IsBuiltin() && p.Usable() {
 			if own := describeReviewer(cfg, p, catalog.AutoReviewModel); !slices.Contains(rows, own) {
 				rows = append(rows, own)
 			}

@@ -19,8 +19,6 @@ import (
 const (
 	// TokenFile is the name of the admin token's file in the home folder.
 	TokenFile = "admin-api-token"
-	// TokenVariable is the environment variable that can give the admin token.
-	TokenVariable = access.AdminTokenVariable
 	// TokenPrefix starts every admin token that opencodex makes.
 	TokenPrefix = "ocx_admin_"
 
@@ -42,7 +40,7 @@ func (Token) String() string { return "[admin token]" }
 // the token in home, which it makes on first use. With an error it returns the
 // zero Token, so the caller can report the error and still serve turns.
 func LoadToken(home string, getenv func(string) string) (Token, error) {
-	if secret := strings.TrimSpace(getenv(TokenVariable)); secret != "" {
+	if secret := strings.TrimSpace(getenv(access.AdminTokenVariable)); secret != "" {
 		return Token{secret}, nil
 	}
 	path := filepath.Join(home, TokenFile)
@@ -54,7 +52,7 @@ func LoadToken(home string, getenv func(string) string) (Token, error) {
 		}
 	}
 	if err != nil {
-		return Token{}, fmt.Errorf("no admin token, so /api is closed: %w; mend that or set %s, then restart", err, TokenVariable)
+		return Token{}, fmt.Errorf("no admin token, so /api is closed: %w; mend that or set %s, then restart", err, access.AdminTokenVariable)
 	}
 	return token, nil
 }
@@ -95,7 +93,7 @@ func NewToken() Token {
 func (t Token) check(presented string) error {
 	switch {
 	case t.secret == "":
-		return errorf(http.StatusServiceUnavailable, "there is no usable admin token; delete %s from the opencodex folder or set %s, then restart", TokenFile, TokenVariable)
+		return errorf(http.StatusServiceUnavailable, "there is no usable admin token; delete %s from the opencodex folder or set %s, then restart", TokenFile, access.AdminTokenVariable)
 	case !access.TokenEqual(presented, t.secret):
 		return errorf(http.StatusUnauthorized, "opencodex admin token required")
 	}

@@ -15,12 +15,9 @@ import (
 	"opencodex/internal/turn"
 )
 
-// KeyVariable holds a data-plane key with no restrictions.
-const KeyVariable = access.KeyVariable
-
 // Keys returns the data-plane keys that can be used, resolved. Any change to one changes its ID.
 func Keys(cfg *config.Snapshot, getenv func(string) string) (keys []config.ClientKey) {
-	for _, k := range append([]config.ClientKey{{Key: "$" + KeyVariable}}, cfg.ClientKeys...) {
+	for _, k := range append([]config.ClientKey{{Key: "$" + access.KeyVariable}}, cfg.ClientKeys...) {
 		if k.Key, _ = config.Expand(k.Key, getenv); k.Key != "" {
 			k.ID = fmt.Sprintf("%x", sha256.Sum256(jsonx.Marshal(k)))
 			keys = append(keys, k)
@@ -62,7 +59,7 @@ func (s *server) identify(r *http.Request, cfg *config.Snapshot) turn.Caller {
 	if shown == "" && !strings.HasPrefix(r.URL.Path, "/v1/responses") && r.URL.Path != "/v1/chat/completions" {
 		shown = r.Header.Get("X-Api-Key")
 	}
-	r.Header.Del("X-Opencodex-Api-Key")
+	r.Header.Del(access.KeyHeader)
 	caller := turn.Caller{Token: access.Token(r), Header: r.Header, NoNativeExec: len(r.Header.Values(turn.NativeExecHeader)) > 0}
 	caller.Subagent = slices.ContainsFunc(subagentHeaders, func(name string) bool { return len(r.Header.Values(name)) > 0 })
 	ours := access.TokenEqual(caller.Token, s.AdminToken)

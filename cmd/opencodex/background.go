@@ -114,7 +114,7 @@ func shutDown(ctx context.Context, home string) (wasRunning bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if err := waitUntil(ctx, func() bool { return !instance.Held(home) }); err != nil {
-		return true, fmt.Errorf("the proxy has not stopped; its process id is in %s: %w", filepath.Join(home, "ocx.pid"), err)
+		return true, fmt.Errorf("the proxy has not stopped; its process id is in %s: %w", filepath.Join(home, instance.PIDFile), err)
 	}
 	return true, nil
 }

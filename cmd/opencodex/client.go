@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"opencodex/internal/clients/claude"
+	"opencodex/internal/clients/codex"
 	"opencodex/internal/config"
 	"opencodex/internal/instance"
 )
@@ -14,8 +16,8 @@ import (
 // A client is a program that we can run through the proxy.
 type client struct{ program, title, npmPackage string }
 
-func codexClient() client  { return client{"codex", "Codex", "@openai/codex"} }
-func claudeClient() client { return client{"claude", "Claude Code", "@anthropic-ai/claude-code"} }
+func codexClient() client  { return client{codex.Program, "Codex", codex.NPMPackage} }
+func claudeClient() client { return client{claude.Program, "Claude Code", claude.NPMPackage} }
 
 func clientCommands() []*cobra.Command {
 	return []*cobra.Command{

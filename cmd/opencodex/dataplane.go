@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"opencodex/internal/access"
 	"opencodex/internal/catalog"
 	"opencodex/internal/clients/codex"
 	"opencodex/internal/config"
@@ -62,7 +63,7 @@ func (d *dataPlane) get(ctx context.Context, path string) ([]byte, error) {
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the proxy answered %s for its models; if its hostname or %s has changed, run `opencodex restart`", resp.Status, proxy.KeyVariable)
+		return nil, fmt.Errorf("the proxy answered %s for its models; if its hostname or %s has changed, run `opencodex restart`", resp.Status, access.KeyVariable)
 	}
 	return io.ReadAll(resp.Body)
 }

@@ -79,7 +79,7 @@ func (w *wizard) run() error {
 		providers = append(providers, c.Provider())
 	}
 	current := cfg.Provider(cfg.DefaultProvider)
-	keepsDefault := w.local.Store.Exists() && current != nil && !current.Disabled && current.Problem == nil
+	keepsDefault := w.local.Store.Exists() && current.Usable()
 	if keepsDefault && current.DefaultModel == "" && !current.IsBuiltin() {
 		providers = append(providers, current)
 	}

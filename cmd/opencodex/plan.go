@@ -95,7 +95,7 @@ func claudeLaunch(d *dataPlane, args []string) (launch claude.Launch, model stri
 		return launch, "", errNoModel
 	}
 	launch.Model, model = cmp.Or(launch.Model, chosen), chosen
-	if slices.Contains([]string{"haiku", "sonnet", "opus", "fable"}, chosen) {
+	if slices.Contains(config.ClaudeTiers(), chosen) {
 		chosen = "claude-" + chosen // as Claude Code spells it out
 	}
 	if m, _ := d.describe(route.ClaudeName(d.cfg, d.known, chosen)); m != nil {

@@ -14,7 +14,6 @@ import (
 	"opencodex/internal/clients/codex"
 	"opencodex/internal/config"
 	"opencodex/internal/jsonx"
-	"opencodex/proxy"
 )
 
 const restored = "Codex's config.toml is restored."
@@ -22,7 +21,7 @@ const restored = "Codex's config.toml is restored."
 func codexProxy(cfg *config.Snapshot, home, url string, pid int) codex.Proxy {
 	p := codex.Proxy{URL: url, PID: pid, Home: home}
 	if !access.IsLoopback(cfg.Hostname) {
-		p.KeyVariable = proxy.KeyVariable
+		p.KeyVariable = access.KeyVariable
 	}
 	return p
 }

@@ -95,10 +95,13 @@ func CORS(w http.ResponseWriter, r *http.Request) (preflight bool) {
 	return true
 }
 
-// Token returns the credential that r presents: its x-opencodex-api-key
-// header if it has one, else its bearer token, else "".
+// KeyHeader carries a credential of ours where Authorization holds a provider's.
+const KeyHeader = "X-Opencodex-Api-Key"
+
+// Token returns the credential that r presents: its KeyHeader
+// if it has one, else its bearer token, else "".
 func Token(r *http.Request) string {
-	if key := r.Header.Get("X-Opencodex-Api-Key"); key != "" {
+	if key := r.Header.Get(KeyHeader); key != "" {
 		return key
 	}
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {

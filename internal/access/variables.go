@@ -3,5 +3,5 @@ package access
 // The environment variables that can give the proxy its own credentials.
 const (
 	AdminTokenVariable = "OPENCODEX_ADMIN_AUTH_TOKEN"
-	KeyVariable        = "OPENCODEX_API_AUTH_TOKEN"
+	KeyVariable        = "OPENCODEX_API_AUTH_TOKEN" // a data-plane key with no restrictions
 )

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"opencodex/debugring"
+	"opencodex/internal/clients/claude"
 	"opencodex/internal/clients/codex"
 	"opencodex/internal/config"
 	"opencodex/internal/localexec"
@@ -55,7 +56,7 @@ func (a *App) ownPorts(ctx context.Context) []int {
 
 // ClientHomes are the clients' folders. The sandbox knows the usual places, but not those that a variable names.
 func (a *App) ClientHomes() (homes []string) {
-	if dir := a.opts.Getenv("CLAUDE_CONFIG_DIR"); dir != "" {
+	if dir := a.opts.Getenv(claude.HomeVariable); dir != "" {
 		abs, _ := filepath.Abs(dir) // on failure it is empty, and the sandbox refuses that
 		homes = append(homes, abs)
 	}

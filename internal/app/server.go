@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"opencodex/internal/access"
 	"opencodex/internal/instance"
 	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
@@ -40,7 +41,7 @@ func Listen(ctx context.Context, opts Options) (*Server, error) {
 	cfg := a.Store.Snapshot()
 	if !a.loopback && len(proxy.Keys(cfg, opts.Getenv)) == 0 {
 		return nil, fmt.Errorf(`hostname %q would let other machines use your providers; set %s, or add "apiKeys" to %s, or use 127.0.0.1`,
-			cfg.Hostname, proxy.KeyVariable, a.Store.Path())
+			cfg.Hostname, access.KeyVariable, a.Store.Path())
 	}
 	s := &Server{App: a, started: time.Now(), stopped: make(chan struct{})}
 	var unclaimed error // a folder that cannot be written does not keep the proxy from serving

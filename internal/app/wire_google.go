@@ -8,7 +8,7 @@ import (
 )
 
 func (w *wires) google(endpoint *upstream.Endpoint, at *relay.Attempt) (adapter, error) {
-	if p := at.Provider; p.GoogleMode != "" && p.GoogleMode != "ai-studio" {
+	if p := at.Provider; !p.UsesAIStudio() {
 		return nil, turn.Errorf(turn.Misconfigured,
 			`provider %q has googleMode %q, which this version lacks; set it to "ai-studio" and use a Gemini API key`, p.Name, p.GoogleMode)
 	}

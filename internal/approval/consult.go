@@ -18,7 +18,7 @@ var errDeadline = errors.New("the review took too long")
 
 // noRoute says why the reviewer's provider cannot be asked. The Status is empty if it can.
 func (v *review) noRoute() Result {
-	if p := v.snapshot.Provider(v.cfg.Provider); p == nil || p.Disabled || p.Problem != nil {
+	if !v.snapshot.Provider(v.cfg.Provider).Usable() {
 		return unavailable(NoRoute, "approval.provider is missing, switched off or has an error in config.json.")
 	}
 	return Result{}
@@ -37,7 +37,7 @@ func (v *review) withDeadline(ctx context.Context) (context.Context, context.Can
 
 // imageRoom is the tokens that the route has for images beside so many of text.
 func (v *review) imageRoom(textTokens int) int {
-	if v.cfg.ImageMode != "allow" {
+	if !v.cfg.SendsImages() {
 		return 0
 	}
 	return v.opts.VisionWindow(v.snapshot) - textTokens - v.cfg.MaxOutputTokens
@@ -48,7 +48,7 @@ func (v *review) consult(ctx context.Context) Result {
 	if result := v.noRoute(); result.Status != "" {
 		return result
 	}
-	if !v.actionOnly() && !has(v.history, User) && !has(v.history, Parent) {
+	if !v.cfg.ActionOnly() && !has(v.history, User) && !has(v.history, Parent) {
 		return unavailable(MissingContext, "No message from the user was found to judge the action by.")
 	}
 	var (

@@ -44,7 +44,7 @@ func guardedAction(req *turn.Request) (a Action) {
 }
 
 func (v *review) guard(ctx context.Context, req *turn.Request) (*turn.Reply, error) {
-	if v.actionOnly() {
+	if v.cfg.ActionOnly() {
 		return verdict(v.run(ctx), turn.Usage{})
 	}
 	result, _ := v.screen(ctx)

@@ -31,7 +31,7 @@ type review struct {
 func (r *Reviewer) begin(req *Request) *review {
 	snapshot := r.opts.Config()
 	v := &review{Reviewer: r, snapshot: snapshot, cfg: &snapshot.Approval, secrets: r.opts.Secrets(), req: req, action: req.Action.canonical()}
-	if !v.actionOnly() {
+	if !v.cfg.ActionOnly() {
 		v.history = req.History
 	}
 	words := digestOf(req.History, true)
@@ -47,8 +47,6 @@ func (r *Reviewer) begin(req *Request) *review {
 func has(entries []Entry, kind Kind) bool {
 	return slices.ContainsFunc(entries, func(e Entry) bool { return e.Kind == kind })
 }
-
-func (v *review) actionOnly() bool { return v.cfg.ContextMode == "action-only" }
 
 // mask is for text that may hold a command, and maskProse for text that nothing will run.
 func (v *review) mask(text string) string { return v.maskPaths(redact.Secrets(text, v.secrets)) }

@@ -75,7 +75,7 @@ func (r *Reviewer) Called(key, tool string, history func() []Entry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := &v.conv.score
-	if s.calls++; r.background.Err() != nil || s.running == maxScorings || v.actionOnly() {
+	if s.calls++; r.background.Err() != nil || s.running == maxScorings || v.cfg.ActionOnly() {
 		return
 	}
 	s.running++

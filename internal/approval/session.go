@@ -38,7 +38,7 @@ func (s session) with(role turn.Role, text string) session {
 // fits, else from the start. It reports false if the action does not fit even so; it is never cut.
 func (v *review) ask(trunk session) (_ session, fits bool) {
 	key := policyOf(v.cfg)
-	if !v.actionOnly() && trunk.follows(key, v.history) {
+	if !v.cfg.ActionOnly() && trunk.follows(key, v.history) {
 		// The room must not thin out the news, so a trunk that is short of it starts over.
 		if next, sound := v.question(trunk, "New entries since your last review:\n", 1<<30); sound && next.bytes <= v.cfg.MaxInputBytes {
 			return next, true
@@ -55,7 +55,7 @@ func (v *review) ask(trunk session) (_ session, fits bool) {
 func (v *review) question(s session, heading string, room int) (_ session, sound bool) {
 	action := "\nThe action to review (call " + quoted(v.clip(v.req.ID)) + "):\n" + shown(v.action, v.mask)
 	entries := "Not shown.\n"
-	if sound = true; !v.actionOnly() {
+	if sound = true; !v.cfg.ActionOnly() {
 		entries, sound = transcript(v.history, s.seen, v.cfg, room-len(heading)-len(action), v.maskEntry)
 	}
 	s.seen, s.version = len(v.history), digestOf(v.history, false)

@@ -93,7 +93,7 @@ func (c *Catalog) List(ctx context.Context, cfg *config.Snapshot) []Model {
 	lists := make([][]Model, len(cfg.Providers)+1)
 	var wg sync.WaitGroup
 	for i, p := range cfg.Providers {
-		if p.Disabled || p.Problem != nil {
+		if !p.Usable() {
 			continue
 		}
 		place := i + 1

@@ -78,6 +78,19 @@ func DefaultApproval() Approval {
 	return a
 }
 
+// BrokenApproval is the block when it cannot be read: switched on, so that every review fails with problem.
+func BrokenApproval(problem error) Approval {
+	a := DefaultApproval()
+	a.Enabled, a.Problem = true, problem
+	return a
+}
+
+// ActionOnly reports whether the reviewer is shown nothing of the conversation.
+func (a *Approval) ActionOnly() bool { return a.ContextMode == "action-only" }
+
+// SendsImages reports whether the reviewer may be shown the conversation's images.
+func (a *Approval) SendsImages() bool { return a.ImageMode == "allow" }
+
 func (s *Snapshot) readApproval(doc *Document) {
 	a, raw := DefaultApproval(), doc.Get("approval")
 	a.Problem = decode(raw, &a, "approval")
@@ -95,9 +108,7 @@ func (s *Snapshot) readApproval(doc *Document) {
 		}
 	}
 	if !s.note(raw, a.Problem) {
-		problem := a.Problem
-		a = DefaultApproval()
-		a.Enabled, a.Problem = true, problem
+		a = BrokenApproval(a.Problem)
 	}
 	s.Approval = a
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -20,11 +21,10 @@ const (
 	AdapterAzure           = "azure-openai" // also written "azure"
 )
 
-// The values of Provider.AuthMode.
+// The values of Provider.AuthMode that the code tells apart.
 const (
 	AuthKey     = "key" // the default
 	AuthOAuth   = "oauth"
-	AuthLocal   = "local"
 	AuthForward = "forward"
 )
 
@@ -172,6 +172,15 @@ func (l ModelList) Has(model string) bool {
 		return entry == model || tagged && entry == name || open && strings.HasPrefix(model, prefix)
 	})
 }
+
+// Usable reports whether p exists, is switched on and has no Problem.
+func (p *Provider) Usable() bool { return p != nil && !p.Disabled && p.Problem == nil }
+
+// AdapterFor returns the adapter that serves one of the provider's models.
+func (p *Provider) AdapterFor(model string) string { return cmp.Or(p.ModelAdapters[model], p.Adapter) }
+
+// UsesAIStudio reports whether googleMode is the only one that is supported.
+func (p *Provider) UsesAIStudio() bool { return p.GoogleMode == "" || p.GoogleMode == "ai-studio" }
 
 // IsBuiltin reports whether p is the built-in provider at its own URL, the
 // only place where a caller's ChatGPT login may be sent.

@@ -75,10 +75,13 @@ type ClaudeCode struct {
 	AuthMode          string            `json:"authMode" enum:"proxy subscription"`
 	Model             string            `json:"model"`
 	SmallFastModel    string            `json:"smallFastModel"`
-	TierModels        map[string]string `json:"tierModels"` // by haiku, sonnet, opus or fable
+	TierModels        map[string]string `json:"tierModels"` // by one of ClaudeTiers
 	ModelMap          map[string]string `json:"modelMap"`
 	AutoCompactWindow int               `json:"autoCompactWindow"`
 }
+
+// ClaudeTiers returns the names by which Claude Code asks for a size of model.
+func ClaudeTiers() []string { return []string{"haiku", "sonnet", "opus", "fable"} }
 
 // A fault is a problem with the entry that caused it.
 type fault struct {
@@ -126,6 +129,8 @@ func (s *Snapshot) refusal(before *Snapshot) error {
 	return nil
 }
 
+const defaultPort = 10100
+
 // topLevel is the schema of the file's own keys (see decode).
 type topLevel struct {
 	Port                int64            `json:"port"`
@@ -164,7 +169,7 @@ func (d *Document) Snapshot() *Snapshot { return newSnapshot(d) }
 func newSnapshot(doc *Document) *Snapshot {
 	s := &Snapshot{byName: make(map[string]*Provider), references: references(doc)}
 	top := topLevel{
-		Port: 10100, Hostname: "127.0.0.1", CacheRetention: "short", CodexAutoStart: true, OAuthOpenBrowser: true,
+		Port: defaultPort, Hostname: "127.0.0.1", CacheRetention: "short", CodexAutoStart: true, OAuthOpenBrowser: true,
 		ConnectTimeoutMs: 200_000, StallTimeoutSec: 300, ShutdownTimeoutMs: 5000,
 		ModelCacheTTLMs: 300_000, MaxInboundBodyBytes: 256 << 20,
 	}

@@ -4,9 +4,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
+
+	"opencodex/internal/turn"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -185,4 +188,18 @@ func FuzzAnyObjectSurvivesASave(f *testing.F) {
 			}
 		}
 	})
+}
+
+// A struct tag can name no constant, so this keeps the two lists one.
+func TestReviewersEffortsAreTheWholeLadder(t *testing.T) {
+	field, _, _ := findField(reflect.TypeFor[Approval](), "reasoningEffort")
+	efforts := strings.Fields(field.Tag.Get("enum"))
+	for i, name := range efforts {
+		if rank := turn.Effort(name).Rank(); rank != i {
+			t.Errorf("%s has the rank %d, want %d", name, rank, i)
+		}
+	}
+	if want := turn.EffortMax.Rank() + 1; len(efforts) != want {
+		t.Errorf("the tag has %d efforts, want %d", len(efforts), want)
+	}
 }

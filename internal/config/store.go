@@ -11,7 +11,6 @@
 package config
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +18,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,13 +28,19 @@ import (
 	"opencodex/internal/atomicfile"
 )
 
+// File is the name of the config in the home folder.
+const File = "config.json"
+
 const (
 	maxFileBytes = 16 << 20
 	lockTimeout  = 10 * time.Second
-
-	defaultFile = `{"port":10100,"defaultProvider":"` + BuiltinName + `","providers":{"` + BuiltinName + `":{
-		"adapter":"openai-responses","baseUrl":"` + BuiltinBaseURL + `","authMode":"forward","codexAccountMode":"pool"}}}`
 )
+
+// defaultFile stands in for a file that does not exist.
+func defaultFile() []byte {
+	return fmt.Appendf(nil, `{"port":%d,"defaultProvider":%q,"providers":{%[2]q:{"adapter":%q,"baseUrl":%q,"authMode":%q,"codexAccountMode":"pool"}}}`,
+		defaultPort, BuiltinName, AdapterOpenAIResponses, BuiltinBaseURL, AuthForward)
+}
 
 var errTooLarge = fmt.Errorf("is larger than the limit of %d MiB", maxFileBytes>>20)
 
@@ -48,20 +52,6 @@ type LoadError struct {
 
 func (e *LoadError) Error() string { return fmt.Sprintf("cannot load %s: %v", e.Path, e.Err) }
 func (e *LoadError) Unwrap() error { return e.Err }
-
-// Home returns the absolute path of the state folder: $OPENCODEX_HOME, or
-// .opencodex in the user's home. It does not create it.
-func Home(getenv func(string) string) (string, error) {
-	dir := cmp.Or(strings.TrimSpace(getenv("OPENCODEX_HOME")), "~/.opencodex")
-	if dir == "~" || strings.HasPrefix(filepath.ToSlash(dir), "~/") {
-		user := cmp.Or(getenv("HOME"), getenv("USERPROFILE"))
-		if user == "" {
-			return "", errors.New("cannot find your home folder; set OPENCODEX_HOME to the full path of a folder for opencodex's files")
-		}
-		dir = filepath.Join(user, dir[1:])
-	}
-	return filepath.Abs(dir)
-}
 
 // A Store is the config of one home folder. It is safe for concurrent use, and
 // other processes may use the same folder.
@@ -82,7 +72,7 @@ type state struct {
 // Open loads config.json from home. With no such file it serves the default
 // config and writes nothing. An error is a *LoadError.
 func Open(home string) (*Store, error) {
-	s := &Store{path: filepath.Join(home, "config.json")}
+	s := &Store{path: filepath.Join(home, File)}
 	s.state.Store(&state{})
 	if _, err := s.load(); err != nil {
 		return nil, err
@@ -145,7 +135,7 @@ func (s *Store) read() (doc *Document, exists bool, err error) {
 	exists = true
 	// A link whose target is missing is a broken config, not an absent one.
 	if _, linkErr := os.Lstat(s.path); err != nil && errors.Is(linkErr, fs.ErrNotExist) {
-		data, exists, err = []byte(defaultFile), false, nil
+		data, exists, err = defaultFile(), false, nil
 	}
 	if err == nil {
 		doc, err = ParseDocument(data)

@@ -19,6 +19,9 @@ import (
 	"opencodex/internal/turn"
 )
 
+// File is the name of the logins' file in the home folder.
+const File = "auth.json"
+
 // lockTimeout outlasts a refresh that uses all its tries.
 const lockTimeout = time.Minute
 

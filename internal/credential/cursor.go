@@ -42,7 +42,7 @@ type Cursor struct {
 	sleep func(context.Context, time.Duration) error // set by tests
 }
 
-func (c *Cursor) file() authFile { return authFile(filepath.Join(c.Home, "auth.json")) }
+func (c *Cursor) file() authFile { return authFile(filepath.Join(c.Home, File)) }
 
 func (c *Cursor) wait(ctx context.Context, d time.Duration) error {
 	if c.sleep != nil {

@@ -1,15 +1,12 @@
 package doctor
 
 import (
-	"bytes"
 	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"opencodex/internal/approval"
 	"opencodex/internal/catalog"
@@ -49,7 +46,7 @@ func (e *exam) reviewer() {
 func (e *exam) reviewerRoute() {
 	a := &e.cfg.Approval
 	p := e.cfg.Provider(a.Provider)
-	if p == nil || p.Disabled || p.Problem != nil {
+	if !p.Usable() {
 		return
 	}
 	if p.AuthMode == config.AuthForward {
@@ -62,8 +59,8 @@ func (e *exam) reviewerRoute() {
 		e.say(Warning, "%s does not list the effort %s; remove approval.reasoningEffort, or use one of [%s]", a.Model, a.ReasoningEffort, strings.Join(m.Efforts, ", "))
 	}
 	switch {
-	case a.ContextMode != "bounded":
-	case a.ImageMode != "allow":
+	case a.ActionOnly():
+	case !a.SendsImages():
 		e.say(Note, "approval.imageMode is omit, so nothing is approved in a conversation that holds an image")
 	case m.VisionWindow() == 0:
 		e.say(Warning, "%s is sent no images, so one image blocks every approval; list it in %s's modelInputModalities and modelContextWindows", a.Model, p.Name)
@@ -92,8 +89,7 @@ func (e *exam) autoReview() {
 	var settings struct {
 		Reviewer string `toml:"approvals_reviewer"`
 	}
-	data, _ := os.ReadFile(state.Path) // with no file, Codex asks the user
-	_ = toml.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &settings)
+	_ = codex.ReadSettings(codex.Home(e.getenv), &settings) // state has the problem, if any
 	switch {
 	case state.Problem != nil:
 		e.say(Warning, "%v", state.Problem)

@@ -11,7 +11,7 @@ import (
 	"opencodex/internal/credential"
 )
 
-func (e *exam) configPath() string { return filepath.Join(e.home, "config.json") }
+func (e *exam) configPath() string { return filepath.Join(e.home, config.File) }
 
 func (e *exam) loadConfig() {
 	store, err := config.Open(e.home)
@@ -57,13 +57,13 @@ func (e *exam) provider(p *config.Provider) {
 		e.say(Error, "%v; until then the provider is unusable", p.Problem)
 	case p.AuthMode == config.AuthOAuth && !isCursor:
 		e.say(Error, "%s uses an OAuth login, which only Cursor has here; store an API key with `opencodex login %[1]s`", p.Name)
-	case p.Adapter == config.AdapterGoogle && p.GoogleMode != "" && p.GoogleMode != "ai-studio":
+	case p.Adapter == config.AdapterGoogle && !p.UsesAIStudio():
 		e.say(Error, `%s has googleMode %s, which is not supported; set it to "ai-studio" and use a Gemini API key`, p.Name, p.GoogleMode)
 	case isCursor && (p.AuthMode == config.AuthOAuth || len(p.Keys()) == 0):
-		if _, err := os.Stat(filepath.Join(e.home, "auth.json")); err != nil {
+		if _, err := os.Stat(filepath.Join(e.home, credential.File)); err != nil {
 			e.say(Warning, "%s has no stored login; run `opencodex login cursor`", p.Name)
 		} else {
-			e.say(OK, "%s looks for its login in auth.json", p.Name)
+			e.say(OK, "%s looks for its login in %s", p.Name, credential.File)
 		}
 	case len(p.Keys()) == 0 && p.AuthMode == config.AuthKey && !p.AllowPrivateNetwork:
 		e.say(Warning, "%s has no key; if it needs one, run `opencodex login %[1]s`", p.Name)

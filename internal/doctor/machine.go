@@ -13,7 +13,12 @@ import (
 	"strconv"
 
 	"opencodex/internal/access"
+	"opencodex/internal/clients/claude"
+	"opencodex/internal/clients/codex"
+	"opencodex/internal/config"
+	"opencodex/internal/credential"
 	"opencodex/internal/instance"
+	"opencodex/internal/service"
 	"opencodex/management"
 	"opencodex/proxy"
 )
@@ -22,7 +27,7 @@ func (e *exam) fileModes() {
 	if runtime.GOOS == "windows" { // whose modes say nothing of who may read
 		return
 	}
-	for _, name := range []string{".", "config.json", "auth.json", management.TokenFile, "service.env"} {
+	for _, name := range []string{".", config.File, credential.File, management.TokenFile, service.EnvFile} {
 		path := filepath.Join(e.home, name)
 		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 {
 			e.say(Warning, "%s is open to other users (mode %o); run `chmod go-rwx` on it", path, info.Mode().Perm())
@@ -31,9 +36,9 @@ func (e *exam) fileModes() {
 }
 
 func (e *exam) adminToken(ctx context.Context) {
-	if _, err := os.Lstat(filepath.Join(e.home, management.TokenFile)); errors.Is(err, fs.ErrNotExist) && e.getenv(management.TokenVariable) == "" {
+	if _, err := os.Lstat(filepath.Join(e.home, management.TokenFile)); errors.Is(err, fs.ErrNotExist) && e.getenv(access.AdminTokenVariable) == "" {
 		if e.running != nil { // LoadToken would make a token, which is not that proxy's
-			e.say(Error, "the running proxy's admin token is not here; set OPENCODEX_ADMIN_AUTH_TOKEN as it was when the proxy started")
+			e.say(Error, "the running proxy's admin token is not here; set %s as it was when the proxy started", access.AdminTokenVariable)
 		}
 		return
 	}
@@ -41,7 +46,7 @@ func (e *exam) adminToken(ctx context.Context) {
 	case err != nil:
 		e.say(Error, "%v", err)
 	case e.running != nil && !admits(ctx, e.running, token):
-		e.say(Error, "the running proxy does not take this admin token; set OPENCODEX_ADMIN_AUTH_TOKEN as it was when the proxy started, or restart it")
+		e.say(Error, "the running proxy does not take this admin token; set %s as it was when the proxy started, or restart it", access.AdminTokenVariable)
 	default:
 		e.say(OK, "the admin token is usable")
 	}
@@ -68,7 +73,7 @@ func (e *exam) proxy(ctx context.Context) {
 	case e.running != nil:
 		e.say(OK, "version %s runs at %s (pid %d)", e.version, e.running.URL, e.running.PID)
 	case instance.Held(e.home):
-		e.say(Error, "a proxy holds %s but does not answer; if it is not just stopping, end the process named in ocx.pid there", e.home)
+		e.say(Error, "a proxy holds %s but does not answer; if it is not just stopping, end the process named in %s there", e.home, instance.PIDFile)
 	default:
 		e.say(Note, "not running; `opencodex codex` and `opencodex start` start it")
 		if e.cfg != nil {
@@ -79,7 +84,7 @@ func (e *exam) proxy(ctx context.Context) {
 
 func (e *exam) canListen(ctx context.Context) {
 	if !access.IsLoopback(e.cfg.Hostname) && len(proxy.Keys(e.cfg, e.getenv)) == 0 {
-		e.say(Error, `hostname %s is open to other machines, so it will not start without a key; set %s, add "apiKeys" or use 127.0.0.1`, e.cfg.Hostname, proxy.KeyVariable)
+		e.say(Error, `hostname %s is open to other machines, so it will not start without a key; set %s, add "apiKeys" or use 127.0.0.1`, e.cfg.Hostname, access.KeyVariable)
 		return
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(e.cfg.Hostname, strconv.Itoa(e.cfg.Port)))
@@ -91,7 +96,7 @@ func (e *exam) canListen(ctx context.Context) {
 }
 
 func (e *exam) clients() {
-	for _, client := range [][2]string{{"codex", "@openai/codex"}, {"claude", "@anthropic-ai/claude-code"}} {
+	for _, client := range [][2]string{{codex.Program, codex.NPMPackage}, {claude.Program, claude.NPMPackage}} {
 		if path, err := exec.LookPath(client[0]); err == nil {
 			e.say(OK, "%s is %s", client[0], path)
 		} else {

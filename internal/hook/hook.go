@@ -64,9 +64,7 @@ func Settings(getenv func(string) string) *config.Approval {
 			return &store.Snapshot().Approval
 		}
 	}
-	broken := config.DefaultApproval()
-	broken.Enabled, broken.Problem = true, err
-	return &broken
+	return new(config.BrokenApproval(err))
 }
 
 // Run answers one call of a client, with what to print, which may be nothing.

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 	"mvdan.cc/sh/v3/shell"
 	"mvdan.cc/sh/v3/syntax"
 
+	"opencodex/internal/clients/claude"
 	"opencodex/internal/clients/codex"
 	"opencodex/internal/config"
 	"opencodex/internal/jsonx"
@@ -21,12 +21,12 @@ import (
 
 // The clients.
 const (
-	Claude = "claude"
-	Codex  = "codex"
+	Claude = claude.Program
+	Codex  = codex.Program
 )
 
 const (
-	homeAssignment = "OPENCODEX_HOME="
+	homeAssignment = config.HomeVariable + "="
 	// leastTimeout, in seconds, leaves room to raise approval.timeoutMs later. The hook's own deadline ends the wait.
 	leastTimeout = 600
 )
@@ -45,17 +45,16 @@ type State struct {
 }
 
 func pathOf(getenv func(string) string, client string) (string, error) {
-	dir, name := codex.Home(getenv), "hooks.json"
+	var path string
 	if client == Claude {
-		dir, name = getenv("CLAUDE_CONFIG_DIR"), "settings.json"
-		if user := cmp.Or(getenv("HOME"), getenv("USERPROFILE")); dir == "" && user != "" {
-			dir = filepath.Join(user, ".claude")
-		}
+		path = claude.SettingsPath(getenv)
+	} else if home := codex.Home(getenv); home != "" {
+		path = filepath.Join(home, "hooks.json")
 	}
-	if dir == "" {
+	if path == "" {
 		return "", errors.New("cannot find your home folder; set HOME")
 	}
-	return filepath.Abs(filepath.Join(dir, name))
+	return filepath.Abs(path)
 }
 
 // Inspect reads the files of a client, Claude or Codex, and changes nothing.
@@ -88,11 +87,10 @@ func (s *State) readTrust(place string) {
 			}
 		}
 	}
-	dir := filepath.Dir(s.Path)
-	data, _ := os.ReadFile(filepath.Join(dir, "config.toml")) // a file that does not load trusts nothing
-	_ = toml.Unmarshal([]byte(strings.TrimPrefix(string(data), bom)), &settings)
+	dir, name := filepath.Split(s.Path)
+	_ = codex.ReadSettings(dir, &settings) // a file that does not load trusts nothing
 	resolved, _ := filepath.EvalSymlinks(dir)
-	entry := cmp.Or(settings.Hooks.State[s.Path+place], settings.Hooks.State[filepath.Join(resolved, "hooks.json")+place])
+	entry := cmp.Or(settings.Hooks.State[s.Path+place], settings.Hooks.State[filepath.Join(resolved, name)+place])
 	s.Trusted, s.Disabled = entry.Hash != "", entry.Enabled != nil && !*entry.Enabled
 }
 
@@ -116,7 +114,7 @@ func commandFor(getenv func(string) string, program string) (string, error) {
 		return "", err
 	}
 	command, err := syntax.Quote(program, syntax.LangPOSIX)
-	if home != filepath.Join(cmp.Or(getenv("HOME"), getenv("USERPROFILE")), ".opencodex") && err == nil {
+	if home != config.DefaultHome(getenv) && err == nil {
 		home, err = syntax.Quote(home, syntax.LangPOSIX)
 		command = homeAssignment + home + " " + command
 	}

@@ -25,10 +25,12 @@ import (
 	"opencodex/internal/jsonx"
 )
 
+// PIDFile is the name of the file in the home folder that holds the proxy's process id.
+const PIDFile = "ocx.pid"
+
 const (
-	pidFile     = "ocx.pid"
 	runtimeFile = "runtime-port.json"
-	lockFile    = "ocx.pid.lock"
+	lockFile    = PIDFile + ".lock"
 
 	challengeHeader = "X-Opencodex-Challenge"
 	proofHeader     = "X-Opencodex-Proof"
@@ -88,7 +90,7 @@ func (c *Claim) Publish(url string, port int) error {
 	}
 	c.record.URL, c.record.Port = url, port
 	return errors.Join(
-		atomicfile.Write(filepath.Join(c.home, pidFile), []byte(strconv.Itoa(c.record.PID)), 0o600),
+		atomicfile.Write(filepath.Join(c.home, PIDFile), []byte(strconv.Itoa(c.record.PID)), 0o600),
 		atomicfile.Write(filepath.Join(c.home, runtimeFile), jsonx.Marshal(c.record), 0o600))
 }
 
@@ -103,7 +105,7 @@ func (c *Claim) Prove(w http.ResponseWriter, r *http.Request) {
 func (c *Claim) Release() {
 	if c != nil {
 		_ = os.Remove(filepath.Join(c.home, runtimeFile))
-		_ = os.Remove(filepath.Join(c.home, pidFile))
+		_ = os.Remove(filepath.Join(c.home, PIDFile))
 		_ = c.lock.Unlock()
 	}
 }

@@ -13,7 +13,7 @@ import (
 var (
 	windowSuffix = lazy.Regexp(`(?i)\[1m\]$`)
 	dateSuffix   = lazy.Regexp(`-[0-9]{8}$`)
-	claudeTier   = lazy.Regexp(`haiku|sonnet|opus|fable`)
+	claudeTier   = lazy.Regexp(strings.Join(config.ClaudeTiers(), "|"))
 )
 
 // ClaudeName turns a name from Claude Code into the one to resolve: a picker

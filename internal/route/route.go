@@ -44,7 +44,7 @@ func Resolve(cfg *config.Snapshot, known Known, name string) (Route, error) {
 	switch {
 	case combo != nil && combo.Problem != nil:
 		return Route{}, turn.Errorf(turn.Misconfigured, "%s cannot be used until config.json is mended: %v", name, combo.Problem)
-	case combo == nil && strings.HasPrefix(name, config.ComboPrefix) && cfg.Provider("combo") == nil:
+	case combo == nil && strings.HasPrefix(name, config.ComboPrefix) && cfg.Provider(catalog.ComboProvider) == nil:
 		return Route{}, turn.Errorf(turn.Unroutable, "there is no %s; `opencodex combo list` shows the combos", name)
 	case combo == nil:
 		t, err := r.resolve(name)
@@ -86,7 +86,7 @@ func (r router) resolve(name string) (Target, error) {
 
 	for _, claims := range []func(*config.Provider) bool{
 		func(p *config.Provider) bool {
-			return p.Name == config.BuiltinName && !slashed && hasPrefix(name, "gpt-", "o1-", "o3-", "o4-", "codex-auto-review")
+			return p.Name == config.BuiltinName && !slashed && hasPrefix(name, "gpt-", "o1-", "o3-", "o4-", catalog.AutoReviewModel)
 		},
 		func(p *config.Provider) bool { return p.DefaultModel == name },
 		func(p *config.Provider) bool {

@@ -27,6 +27,9 @@ import (
 	"opencodex/internal/config"
 )
 
+// EnvFile is the name of the file in the home folder from which systemd gives the proxy its variables.
+const EnvFile = "service.env"
+
 const marker = "Written by opencodex service install, which replaces any edits."
 
 // A Service is the proxy's entry with one manager, installed or not.
@@ -65,7 +68,7 @@ func New(goos string, getenv func(string) string) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{Home: home, getenv: getenv, codexHome: filepath.Dir(codex.Inspect(getenv).Path)}
+	s := &Service{Home: home, getenv: getenv, codexHome: codex.Home(getenv)}
 	if goos == "linux" {
 		s.useSystemd(cmp.Or(getenv("XDG_CONFIG_HOME"), filepath.Join(user, ".config")))
 	} else {

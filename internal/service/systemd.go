@@ -11,7 +11,7 @@ const unitName = "opencodex.service"
 
 func (s *Service) useSystemd(configHome string) {
 	systemctl := func(args ...string) []string { return append([]string{"systemctl", "--user"}, args...) }
-	s.Path, s.EnvFile = filepath.Join(configHome, "systemd", "user", unitName), filepath.Join(s.Home, "service.env")
+	s.Path, s.EnvFile = filepath.Join(configHome, "systemd", "user", unitName), filepath.Join(s.Home, EnvFile)
 	s.Log, s.render = "journalctl --user -u "+unitName, s.unit
 	s.load = [][]string{systemctl("daemon-reload"), systemctl("enable", unitName), systemctl("restart", unitName)}
 	s.remove = [][]string{systemctl("disable", "--now", unitName)}

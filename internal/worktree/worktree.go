@@ -15,11 +15,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/pelletier/go-toml/v2"
 
 	"opencodex/internal/atomicfile"
 	"opencodex/internal/git"
@@ -28,7 +26,7 @@ import (
 
 // A Pool is the managed checkouts of one repository. Goroutines and processes may use it at once.
 type Pool struct {
-	Root string // see Root
+	Root string // the folder of all repositories' worktrees; it may not exist yet
 	Repo *git.Repo
 	Dir  string // the caller's folder in Repo; its top if empty
 }
@@ -51,31 +49,6 @@ type ownerRecord struct {
 }
 
 const ownerFile = "codex-thread.json"
-
-// Root returns the folder in which Codex keeps worktrees, given Codex's own. It may not exist yet.
-func Root(home string) (string, error) {
-	if home == "" {
-		return "", errors.New("cannot find your home folder; set CODEX_HOME to the full path of Codex's folder")
-	}
-	var settings struct {
-		Desktop struct {
-			Root string `toml:"git-worktree-root"`
-		} `toml:"desktop"`
-	}
-	path := filepath.Join(home, "config.toml")
-	text, err := os.ReadFile(path)
-	if err == nil {
-		err = toml.Unmarshal([]byte(strings.TrimPrefix(string(text), "\ufeff")), &settings)
-	}
-	root := strings.TrimSpace(settings.Desktop.Root)
-	switch {
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("cannot tell where worktrees go until %s is mended: %w", path, err)
-	case root != "" && !filepath.IsAbs(root):
-		return "", fmt.Errorf("git-worktree-root in %s is %q; write the path in full", path, root)
-	}
-	return filepath.Abs(cmp.Or(root, filepath.Join(home, "worktrees")))
-}
 
 // Add checks out base, or HEAD if that is empty. The owner may be empty.
 // Uncommitted changes are not carried over. After an error nothing is left.

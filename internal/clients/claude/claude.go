@@ -4,14 +4,17 @@ package claude
 import (
 	"cmp"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"opencodex/internal/config"
-	"opencodex/internal/jsonx"
+)
+
+// How Claude Code is started and installed.
+const (
+	Program    = "claude"
+	NPMPackage = "@anthropic-ai/claude-code"
 )
 
 // A Launch is one run of Claude Code against a proxy.
@@ -72,25 +75,4 @@ func positive(n int) string {
 		return ""
 	}
 	return strconv.Itoa(n)
-}
-
-// State is what Claude Code's own files say.
-type State struct {
-	Model   string    `json:"model"` // the one last picked
-	Account *struct{} `json:"oauthAccount"`
-}
-
-// Inspect reads Claude Code's files. One that is missing or broken says nothing.
-func Inspect(getenv func(string) string) State {
-	read := func(path ...string) (s State) {
-		if data, err := os.ReadFile(filepath.Join(path...)); err == nil {
-			_ = jsonx.Decode(data, &s)
-		}
-		return s
-	}
-	dir, user := getenv("CLAUDE_CONFIG_DIR"), cmp.Or(getenv("HOME"), getenv("USERPROFILE"))
-	return State{
-		Model:   read(cmp.Or(dir, filepath.Join(user, ".claude")), "settings.json").Model,
-		Account: read(cmp.Or(dir, user), ".claude.json").Account,
-	}
 }

@@ -58,7 +58,7 @@ func (c Catalog) Save(path string) error {
 func (s *State) OwnModels(ctx context.Context, environ []string) Catalog {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "codex", "debug", "models", "--bundled")
+	cmd := exec.CommandContext(ctx, Program, "debug", "models", "--bundled")
 	cmd.Env, cmd.WaitDelay = environ, time.Second
 	out, _ := cmd.Output() // a failure prints no catalog
 	own := catalogBody{ParseCatalog(out)}

@@ -5,6 +5,12 @@ import (
 	"strings"
 )
 
+// How Codex is started and installed.
+const (
+	Program    = "codex"
+	NPMPackage = "@openai/codex"
+)
+
 // A Launch is one run of Codex against a proxy. It needs no file of Codex's, and overrides any wiring.
 type Launch struct {
 	Proxy   Proxy

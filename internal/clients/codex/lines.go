@@ -9,6 +9,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
+	"opencodex/internal/access"
 	"opencodex/internal/jsonx"
 	"opencodex/internal/lazy"
 )
@@ -60,7 +61,7 @@ func ownProvider(p Proxy, login Login, more string) []setting {
 	var auth string
 	switch {
 	case p.KeyVariable != "" && login == ChatGPT:
-		auth = `, requires_openai_auth = true, env_http_headers = { x-opencodex-api-key = ` + quote(p.KeyVariable) + ` }`
+		auth = `, requires_openai_auth = true, env_http_headers = { ` + strings.ToLower(access.KeyHeader) + ` = ` + quote(p.KeyVariable) + ` }`
 	case p.KeyVariable != "":
 		auth = ", env_key = " + quote(p.KeyVariable)
 	case login != NoLogin:

@@ -19,6 +19,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"opencodex/internal/atomicfile"
+	"opencodex/internal/config"
 	"opencodex/internal/jsonx"
 )
 
@@ -72,7 +73,7 @@ func (s *State) beside(name string) string { return filepath.Join(filepath.Dir(s
 // Home returns the absolute path of Codex's folder, or "" if the environment does not say where it is.
 func Home(getenv func(string) string) string {
 	dir := strings.TrimSpace(getenv("CODEX_HOME"))
-	if user := cmp.Or(getenv("HOME"), getenv("USERPROFILE")); dir == "" && user != "" {
+	if user := config.UserHome(getenv); dir == "" && user != "" {
 		dir = filepath.Join(user, ".codex")
 	}
 	if abs, err := filepath.Abs(dir); err == nil && dir != "" {
