@@ -142,6 +142,8 @@ func TestDashboardTakesALinkOnceOrTheAdminToken(t *testing.T) {
 	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(link))
 	b.sees("That link has been used")
 	b.picture("sign-in")
+	b.eval(`document.querySelector("#token").value = "ocx\u200b_admin", document.querySelector("form").requestSubmit()`)
+	b.sees("not plain ASCII")
 	b.press("#token", "wrong\r")
 	b.sees("admin token required")
 	wantNoText(t, "the page", b.eval("document.body.innerText"), "acme")
@@ -149,6 +151,8 @@ func TestDashboardTakesALinkOnceOrTheAdminToken(t *testing.T) {
 	b.sees("acme", "Live")
 	wantNoText(t, "the browser's storage", b.eval("JSON.stringify([sessionStorage, localStorage, document.cookie])"), p.adminToken())
 	b.do(chromedp.Reload())
+	b.sees("acme", "Live")
+	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(link)) // a spent link does not sign a tab out
 	b.sees("acme", "Live")
 
 	for range 64 { // the oldest session ends
@@ -245,8 +249,9 @@ func TestDashboardEditsProvidersKeysAndCombos(t *testing.T) {
 	b.submit("id", "main", "targets", "acme/coder, spare/coder")
 	b.sees("combo/main")
 	b.press("#Edit-main", "\r")
+	p.call("PATCH", "/api/combos?id=main", `{"alias":"daily","remark":"mine"}`)
 	b.submit("targets", "acme/coder, spare/coder *2", "strategy", "Round")
-	saves("combos.main.[strategy,targets.1.weight]", `["round-robin",2]`)
+	saves("combos.main.[strategy,targets.1.weight,alias,remark]", `["round-robin",2,"daily","mine"]`)
 	b.press("#Remove-main", "\r")
 	b.submit()
 	saves("combos.main", "")

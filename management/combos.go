@@ -67,11 +67,41 @@ func (s *server) saveCombo(w http.ResponseWriter, r *http.Request) error {
 	if !ok {
 		return errorf(http.StatusBadRequest, `combo must be an object: send {"id":"...","combo":{"targets":[...]}}`)
 	}
-	for _, key := range []string{"id", "model", "problem"} { // part of a GET's row
-		entry.Delete(key)
+	return s.writeCombo(w, func(*config.Document, *config.Snapshot) (string, *config.Document, error) { return id, entry, nil })
+}
+
+// patchCombo changes only the keys that are sent, so those that no GET shows survive.
+func (s *server) patchCombo(w http.ResponseWriter, r *http.Request) error {
+	changes, err := readBody(r)
+	if err != nil {
+		return err
 	}
+	return s.writeCombo(w, func(doc *config.Document, current *config.Snapshot) (string, *config.Document, error) {
+		id, err := queriedCombo(current, r)
+		combos, _ := doc.Object("combos")
+		entry, _ := combos.Object(id)
+		for key, value := range changes.All() {
+			if changes.Has(key) {
+				entry.Set(key, value)
+			} else {
+				entry.Delete(key)
+			}
+		}
+		return id, entry, err
+	})
+}
+
+// writeCombo saves the entry that build returns, under the config's lock, and answers with its row.
+func (s *server) writeCombo(w http.ResponseWriter, build func(*config.Document, *config.Snapshot) (id string, entry *config.Document, err error)) error {
 	var saved *config.Combo
-	err = s.Store.Update(func(doc *config.Document, _ *config.Snapshot) error {
+	err := s.Store.Update(func(doc *config.Document, current *config.Snapshot) error {
+		id, entry, err := build(doc, current)
+		if err != nil {
+			return err
+		}
+		for _, key := range []string{"id", "model", "problem"} { // part of a GET's row
+			entry.Delete(key)
+		}
 		if err := doc.Edit("combos", func(combos *config.Document) { combos.Set(id, entry.JSON()) }); err != nil {
 			return err
 		}
@@ -79,19 +109,28 @@ func (s *server) saveCombo(w http.ResponseWriter, r *http.Request) error {
 		return saved.Problem
 	})
 	if err == nil {
-		writeReply{ID: id, Model: saved.Name(), Combo: comboRow(saved)}.send(w)
+		writeReply{ID: saved.ID, Model: saved.Name(), Combo: comboRow(saved)}.send(w)
 	}
 	return err
 }
 
-func (s *server) deleteCombo(w http.ResponseWriter, r *http.Request) error {
-	id, err := required(r, "id")
-	if err != nil {
-		return err
+// queriedCombo returns the id that ?id= names, as queriedProvider reads a name.
+func queriedCombo(cfg *config.Snapshot, r *http.Request) (string, error) {
+	if id := r.URL.Query().Get("id"); cfg.ComboByID(id) != nil && r.URL.Query().Has("id") {
+		return id, nil
 	}
-	err = s.Store.Update(func(doc *config.Document, current *config.Snapshot) error {
-		if current.ComboByID(id) == nil {
-			return errorf(http.StatusNotFound, "there is no combo named %q", id)
+	id, err := required(r, "id")
+	if err == nil && cfg.ComboByID(id) == nil {
+		err = errorf(http.StatusNotFound, "there is no combo named %q", id)
+	}
+	return id, err
+}
+
+func (s *server) deleteCombo(w http.ResponseWriter, r *http.Request) error {
+	var id string
+	err := s.Store.Update(func(doc *config.Document, current *config.Snapshot) (err error) {
+		if id, err = queriedCombo(current, r); err != nil {
+			return err
 		}
 		return doc.Edit("combos", func(combos *config.Document) { combos.Delete(id) })
 	})

@@ -3,6 +3,7 @@ package management
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -29,6 +30,13 @@ func (s *server) showConfig(w http.ResponseWriter, _ *http.Request) error {
 		view.Set("hasHeaders", jsonx.Marshal(len(p.Headers) > 0))
 		providers.Set(p.Name, view.JSON())
 	}
+	var problems []string
+	if err := s.Store.Broken(); err != nil {
+		problems = append(problems, fmt.Sprintf("%v. Until it is mended, the last good config serves, no change is saved and native exec is off", err))
+	}
+	for _, err := range cfg.Problems {
+		problems = append(problems, err.Error())
+	}
 	jsonx.Write(w, http.StatusOK, struct {
 		Port             int            `json:"port"`
 		Hostname         string         `json:"hostname"`
@@ -36,7 +44,8 @@ func (s *server) showConfig(w http.ResponseWriter, _ *http.Request) error {
 		CodexAutoStart   bool           `json:"codexAutoStart"`
 		OAuthOpenBrowser bool           `json:"oauthOpenBrowser"`
 		Providers        jsontext.Value `json:"providers"`
-	}{cfg.Port, cfg.Hostname, cfg.DefaultProvider, cfg.CodexAutoStart, cfg.OAuthOpenBrowser, providers.JSON()})
+		Problems         []string       `json:"problems,omitzero"`
+	}{cfg.Port, cfg.Hostname, cfg.DefaultProvider, cfg.CodexAutoStart, cfg.OAuthOpenBrowser, providers.JSON(), problems})
 	return nil
 }
 

@@ -48,8 +48,9 @@ func (s *server) marks() map[string]mark {
 		return mark{state: fmt.Sprint(info.Size(), info.ModTime())}
 	}
 	return map[string]mark{
-		"config": {config: s.Store.Snapshot()}, "frames": {state: fmt.Sprint(s.Ring.On(), s.Ring.Read(0, 1))},
-		"turns": file(usage.File), "exec": file(localexec.RecordFile), "approvals": file(approval.RecordFile),
+		"config": {config: s.Store.Snapshot(), state: fmt.Sprint(s.Store.Broken())},
+		"frames": {state: fmt.Sprint(s.Ring.On(), s.Ring.Read(0, 1))},
+		"turns":  file(usage.File), "exec": file(localexec.RecordFile), "approvals": file(approval.RecordFile),
 	}
 }
 

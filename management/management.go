@@ -69,6 +69,7 @@ func New(opts Options) http.Handler {
 	route(http.MethodPut, "/api/providers/keys/active", s.activateKey)
 	route(http.MethodGet, "/api/combos", s.listCombos)
 	route(http.MethodPut, "/api/combos", s.saveCombo)
+	route(http.MethodPatch, "/api/combos", s.patchCombo)
 	route(http.MethodDelete, "/api/combos", s.deleteCombo)
 	route(http.MethodGet, "/api/models", s.listModels)
 	route(http.MethodGet, "/api/presets", listPresets)

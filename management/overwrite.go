@@ -23,7 +23,7 @@ var (
 	// mergedKeys survive model by model.
 	mergedKeys = []string{"modelContextWindows", "modelAutoCompactTokenLimits"}
 	// reportKeys are part of a GET's row and say nothing when sent back.
-	reportKeys = []string{"name", "hasApiKey", "hasHeaders", "problem"}
+	reportKeys = []string{"name", "hasApiKey", "hasHeaders", "problem", "execProblem"}
 )
 
 // overwrite returns the entry to save when sent replaces stored, which is

@@ -29,6 +29,7 @@ type ProviderRow struct {
 	Models              []string `json:"models"`
 	Disabled            bool     `json:"disabled"`
 	Problem             string   `json:"problem,omitzero"`
+	ExecProblem         string   `json:"execProblem,omitzero"`
 }
 
 // writeReply acknowledges a change to the providers or combos.
@@ -64,6 +65,8 @@ func (s *server) listProviders(w http.ResponseWriter, _ *http.Request) error {
 		}
 		if p.Problem != nil {
 			fixed.Problem = p.Problem.Error()
+		} else if !p.Disabled {
+			fixed.ExecProblem = p.ExecPolicy().Cause
 		}
 		row, _ := config.AsObject(jsonx.Marshal(fixed))
 		for key, value := range p.Public().All() {
@@ -135,8 +138,12 @@ func findProvider(cfg *config.Snapshot, name string) (*config.Provider, error) {
 	return nil, errorf(http.StatusNotFound, "there is no provider named %q", name)
 }
 
-// queriedProvider returns the provider that ?name= names.
+// queriedProvider returns the provider that ?name= names. An entry that was typed
+// with a space around its name comes first, or removing it would remove its namesake.
 func queriedProvider(cfg *config.Snapshot, r *http.Request) (*config.Provider, error) {
+	if p := cfg.Provider(r.URL.Query().Get("name")); p != nil && r.URL.Query().Has("name") {
+		return p, nil
+	}
 	name, err := required(r, "name")
 	if err != nil {
 		return nil, err

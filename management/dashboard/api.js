@@ -27,10 +27,12 @@ export async function api(method, path, body, credential) {
   // A late refusal must neither end a newer session nor wipe a token that is being typed.
   if (response.status === 401 && credential === undefined && signedIn() && session === sessionStorage.getItem(SESSION)) {
     sessionStorage.removeItem(SESSION);
-    dispatchEvent(new HashChangeEvent("hashchange"));
+    dispatchEvent(new Event("signedout"));
   }
   /** @type {T & {error?: unknown}} */
-  const answer = await response.json();
+  const answer = await response.json().catch(() => {
+    throw new Error(`The answer, with status ${response.status}, is not the proxy's. Is it running?`);
+  });
   if (!response.ok) {
     throw new Error(typeof answer.error === "string" ? answer.error : response.statusText);
   }
@@ -45,6 +47,7 @@ export const query = (values) => "?" + new URLSearchParams(values).toString();
  * @param {string} credential
  */
 export async function signIn(credential) {
+  if (/[^ -~]/.test(credential)) throw new Error("That holds a character that is not plain ASCII, perhaps an invisible one. Copy the token again.");
   /** @type {{token: string}} */
   const session = await api("POST", "session", {}, credential);
   sessionStorage.setItem(SESSION, session.token);

@@ -4,7 +4,7 @@
 import { api, listen, signedIn, signIn } from "./api.js";
 import { combos } from "./combos.js";
 import { debug } from "./debug.js";
-import { badge, byId, code, field, fill, h, messageOf, toast } from "./dom.js";
+import { badge, byId, code, field, fill, h, messageOf, refill, toast } from "./dom.js";
 import { exec } from "./exec.js";
 import { providers } from "./providers.js";
 import { requests } from "./requests.js";
@@ -36,6 +36,13 @@ function coalesced(update) {
   };
 }
 
+// What is wrong with config.json bears on every page, so it stands above them all.
+const checkConfig = coalesced(async () => {
+  /** @type {{problems?: string[]}} */
+  const { problems = [] } = await api("GET", "config");
+  refill(byId("problems"), problems, ...problems.map((problem) => h("p", "card problem", problem)));
+});
+
 async function stayConnected() {
   if (listening) return;
   for (listening = true; signedIn(); ) {
@@ -58,7 +65,10 @@ function showSignIn(failure = "") {
     event.preventDefault();
     signIn(token.value.trim()).then(show, (/** @type {unknown} */ error) => showSignIn(messageOf(error)));
   };
+  refresh = () => {};
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close(); // it would cover the form
   fill(byId("nav"));
+  refill(byId("problems"), []);
   fill(byId("main"), h("form", { className: "card stack sign-in", onsubmit },
     h("h1", {}, "Sign in"),
     h("p", {}, "Run ", code("opencodex gui"), " to open this page signed in, or paste the token from ", code("~/.opencodex/admin-api-token"), "."),
@@ -74,7 +84,7 @@ async function show() {
   const name = location.hash.slice(1);
   if (name.startsWith("code=")) {
     history.replaceState(null, "", "#providers");
-    return signIn(name.slice("code=".length)).then(show, () => showSignIn("That link has been used or is too old."));
+    return signIn(name.slice("code=".length)).then(show, () => (signedIn() ? show() : showSignIn("That link has been used or is too old.")));
   }
   if (!signedIn()) return showSignIn();
 
@@ -84,10 +94,14 @@ async function show() {
   const root = h("div", "stack");
   fill(byId("main"), root);
   const update = coalesced(page.mount(root));
-  refresh = (topics = page.topics) => void (topics.some((topic) => page.topics.includes(topic)) && update());
+  refresh = (topics = ["config", ...page.topics]) => {
+    if (topics.includes("config")) void checkConfig();
+    if (topics.some((topic) => page.topics.includes(topic))) void update();
+  };
   refresh();
   void stayConnected();
 }
 
 addEventListener("hashchange", () => void show());
+addEventListener("signedout", () => showSignIn("Your session has ended: the proxy restarted, or the session expired."));
 void show();

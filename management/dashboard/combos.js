@@ -28,10 +28,12 @@ async function edit(combo) {
   const targets = h("input", { name: "targets", required: true, value: combo?.targets.map(spell).join(", ") ?? "" });
   const strategy = select(STRATEGIES, combo?.strategy ?? "failover", { name: "strategy" });
   const submit = async () => {
+    const settings = { strategy: strategy.value, targets: list(targets.value).map(readTarget) };
+    if (combo) return api("PATCH", "combos" + query({ id: combo.id }), settings);
     /** @type {{combos: Combo[]}} */
     const existing = await api("GET", "combos");
-    if (!combo && existing.combos.some((c) => c.id === id.value.trim())) throw new Error("A combo has that name already.");
-    await api("PUT", "combos", { id: id.value, combo: { ...combo, strategy: strategy.value, targets: list(targets.value).map(readTarget) } });
+    if (existing.combos.some((c) => c.id === id.value.trim())) throw new Error("A combo has that name already.");
+    return api("PUT", "combos", { id: id.value, combo: settings });
   };
   await ask({ title: combo ? "Edit " + combo.model : "Add a combo", action: "Save", submit },
     field("Name", id), field("Targets", targets, "provider/model, with commas. Add *3 for a weight."), field("Strategy", strategy));

@@ -41,7 +41,10 @@ export const debug = {
       URL.revokeObjectURL(href);
     };
     filter.oninput = draw;
-    recording.onchange = () => api("PUT", "debug", { debug: recording.checked }).catch((/** @type {unknown} */ error) => toast(messageOf(error)));
+    recording.onchange = () => api("PUT", "debug", { debug: recording.checked }).catch((/** @type {unknown} */ error) => {
+      recording.checked = !recording.checked;
+      toast(messageOf(error));
+    });
     fill(root, heading("Debug frames", choice(recording, "Record"), filter, button("Download", download, { id: "download" })), body);
 
     return async () => {

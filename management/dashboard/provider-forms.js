@@ -1,6 +1,7 @@
 /** @import { Preset, Provider } from "./types.js" */
 import { api, query } from "./api.js";
 import { ask, choice, field, h, select, toast } from "./dom.js";
+import { granting } from "./exec.js";
 import { list } from "./format.js";
 
 /**
@@ -20,7 +21,7 @@ function settings(p) {
     inputs,
     fields: [
       field("Base URL", inputs.baseUrl),
-      field("API key", inputs.apiKey, p.hasApiKey ? "Leave it empty to keep the stored one." : "The key itself, or ${NAME} for a variable of the proxy."),
+      field("API key", inputs.apiKey, p.hasApiKey ? "Leave it empty to keep the stored one. Another host or port above removes all stored keys." : "The key itself, or ${NAME} for a variable of the proxy."),
       h("div", "grid", field("Default model", inputs.defaultModel), field("Models", inputs.models, "With commas, if it lists none itself.")),
       field("Note", inputs.note),
       choice(inputs.local, "It runs on this machine or a private network"),
@@ -44,12 +45,20 @@ export async function addProvider() {
   const name = h("input", { name: "name", required: true });
   const adapter = select([...new Set(presets.map((p) => p.adapter))].map((a) => [a, a]), "openai-chat", { name: "adapter" });
   const preset = select([["", "None: another server"], ...presets.map((p) => /** @type {[string, string]} */ ([p.id, `${p.label} (${p.id})`]))], "", { name: "preset" });
+  const chosen = () => presets.find((candidate) => candidate.id === preset.value);
+  // A vendor's variable is offered only for that vendor's address, or its key would go to whichever server is typed.
+  const offerKey = () => {
+    const p = chosen();
+    const own = p?.keyVariable && (!p.baseUrl || URL.parse(p.baseUrl)?.origin === URL.parse(form.inputs.baseUrl.value)?.origin);
+    form.inputs.apiKey.placeholder = own ? "${" + p.keyVariable + "}" : "";
+  };
+  form.inputs.baseUrl.oninput = offerKey;
   preset.onchange = () => {
-    const p = presets.find((candidate) => candidate.id === preset.value);
+    const p = chosen();
     name.value = p?.id ?? "";
     adapter.value = p?.adapter ?? "openai-chat";
     form.inputs.baseUrl.value = p?.baseUrl ?? "";
-    form.inputs.apiKey.placeholder = p?.keyVariable ? "${" + p.keyVariable + "}" : "";
+    offerKey();
   };
   const submit = async () => {
     /** @type {Provider[]} */
@@ -72,9 +81,13 @@ export async function editProvider(p) {
     // Only what was edited is sent, so a preset's values stay out of the file and a change made elsewhere stands.
     const edited = Object.entries(form.values(null)).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(before.get(key)));
     if (edited.length === 0) return;
-    /** @type {{droppedSecrets?: string[]}} */
-    const result = await api("PATCH", "providers" + query({ name: p.name }), Object.fromEntries(edited));
-    if (result.droppedSecrets) toast(`The address changed, so these were removed: ${result.droppedSecrets.join(", ")}.`);
+    const save = async () => {
+      /** @type {{droppedSecrets?: string[]}} */
+      const result = await api("PATCH", "providers" + query({ name: p.name }), Object.fromEntries(edited));
+      if (result.droppedSecrets) toast(`The address changed, so these were removed: ${result.droppedSecrets.join(", ")}.`);
+    };
+    if (!p.problem && !edited.some(([key]) => key === "baseUrl")) return save();
+    if (!(await granting(p, save))) throw new Error("Nothing was saved.");
   };
   await ask({ title: "Edit " + p.name, action: "Save", submit }, ...form.fields);
 }

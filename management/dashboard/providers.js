@@ -1,7 +1,7 @@
 /** @import { Page, Provider } from "./types.js" */
 import { api, query } from "./api.js";
 import { ask, badge, button, code, empty, fill, h, heading, refill, toast } from "./dom.js";
-import { execModes } from "./exec.js";
+import { execModes, granting } from "./exec.js";
 import { manageKeys } from "./keys.js";
 import { addProvider, editProvider } from "./provider-forms.js";
 
@@ -20,6 +20,7 @@ function card(p, isDefault) {
   const path = "providers" + query({ name: p.name });
   /** @type {(label: string, run: () => unknown, properties?: Partial<HTMLButtonElement>) => HTMLElement} */
   const action = (label, run, properties) => button(label, run, { id: `${label}-${p.name}`, ariaLabel: `${label} ${p.name}`, ...properties });
+  const flip = () => api("PATCH", path, { disabled: !p.disabled });
   const remove = () => ask({ title: `Remove ${p.name}?`, action: "Remove", danger: true, submit: () => api("DELETE", path) },
     h("p", {}, "Its settings and keys are deleted from config.json."));
   return h("section", { className: "card", ariaLabel: p.name },
@@ -31,7 +32,7 @@ function card(p, isDefault) {
         action("Edit", () => editProvider(p)),
         p.authMode !== "forward" && action("Keys", () => manageKeys(p.name)),
         !isDefault && !p.disabled && action("Make default", () => api("PATCH", path, { setDefault: true })),
-        action(p.disabled ? "Enable" : "Disable", () => api("PATCH", path, { disabled: !p.disabled }), { id: "Switch-" + p.name }),
+        action(p.disabled ? "Enable" : "Disable", () => (p.disabled ? granting(p, flip) : flip()), { id: "Switch-" + p.name }),
         action("Remove", remove, { className: "danger" }))),
     h("p", "soft", code(p.baseUrl), p.defaultModel && " · default model ", p.defaultModel && code(p.defaultModel)),
     p.authMode === "forward" && h("p", "soft", "Passes on Codex's own ChatGPT login, so it needs no key."),

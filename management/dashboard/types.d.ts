@@ -22,6 +22,7 @@ export interface Provider {
   defaultModel?: string;
   note?: string;
   problem?: string;
+  execProblem?: string;
   nativeLocalExec?: string;
   unsafeAllowNativeLocalExec?: boolean;
   nativeExecSandbox?: object;
@@ -85,6 +86,8 @@ export interface Share extends Counts {
 
 export interface Usage {
   summary: Counts;
+  skippedLines?: number;
+  firstSkipped?: string;
   models: Share[];
   days: (Counts & { date: string; models: Share[] })[];
 }
@@ -102,6 +105,7 @@ export interface ExecRecord {
   decision: string;
   reason: string;
   target: string;
+  truncated?: boolean;
 }
 
 export interface Review {

@@ -55,7 +55,14 @@ export const usage = {
   mount(root) {
     const body = h("div", "stack", h("p", "soft", "Reading the ledger…"));
     const range = select([["today", "Today"], ["7d", "7 days"], ["30d", "30 days"], ["all", "All time"]], "30d", { id: "period", ariaLabel: "Period" });
-    const update = async () => fill(body, ...draw(await api("GET", "usage" + query({ range: range.value }))));
+    const update = async () => {
+      const period = range.value;
+      /** @type {Usage} */
+      const report = await api("GET", "usage" + query({ range: period }));
+      if (period !== range.value) return; // the answer for the period that is chosen now is on its way, or already drawn
+      fill(body, report.skippedLines !== undefined && h("p", "problem", `Unreadable lines of usage.jsonl are left out: ${report.skippedLines}. The first is ${report.firstSkipped}`),
+        ...draw(report));
+    };
     range.onchange = () => update().catch((/** @type {unknown} */ error) => toast(messageOf(error)));
     fill(root, heading("Usage", range), body);
     return update;
