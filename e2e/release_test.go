@@ -64,11 +64,18 @@ func TestReleaseArchives(t *testing.T) {
 		shell(t, dir, unpack, filepath.Join(dist, file))
 
 		name := strings.TrimSuffix(file, extension)
-		wantExists(t, filepath.Join(dir, name, "LICENSE"), true)
+		for _, linked := range []string{"LICENSE", "SECURITY.md", "CONTRIBUTING.md", "docs/dashboard.png"} { // from the README
+			wantExists(t, filepath.Join(dir, name, linked), true)
+		}
 		program = filepath.Join(dir, name, program)
 		info, err := buildinfo.ReadFile(program)
 		check(t, err)
 		wantText(t, name, info.String(), "CGO_ENABLED=0\n", "GOOS="+goos+"\n", "GOARCH="+goarch+"\n")
+		licences := readFile(t, filepath.Join(dir, name, "THIRD_PARTY_LICENSES"))
+		wantText(t, "the licences", licences, "==> Go: LICENSE")
+		for _, module := range info.Deps {
+			wantText(t, "the licences", licences, "==> "+module.Path+": ")
+		}
 		if goos == runtime.GOOS && goarch == runtime.GOARCH {
 			wantWorking(t, program, strings.TrimSuffix(strings.TrimPrefix(name, "opencodex_"), suffix))
 			ran = true
