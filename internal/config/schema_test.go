@@ -114,6 +114,11 @@ func wantedSchema(t *testing.T) schema {
 	}}
 	root := m.object(reflect.TypeFor[topLevel]())
 	keys, _ := root["properties"].(schema)
+	providerKeys := keys
+	for _, step := range []string{"providers", "additionalProperties", "properties"} {
+		providerKeys, _ = providerKeys[step].(schema)
+	}
+	providerKeys["codexAccountMode"] = schema{"type": "string"} // nothing reads it, but a new config has it
 	keys["approval"], keys["$schema"] = m.object(reflect.TypeFor[Approval]()), schema{"type": "string"}
 	return root
 }
@@ -137,6 +142,10 @@ func TestSchemaAndLoaderAgree(t *testing.T) {
 	must(t, err)
 	example, err := os.ReadFile("../../config.example.json")
 	must(t, err)
+	store, err := Open(t.TempDir())
+	must(t, err)
+	fresh, err := store.Reload()
+	must(t, err)
 	cursor := func(keys string) string { return `{"providers":{"c":{"adapter":"cursor",` + keys + `}}}` }
 	combo := func(keys string) string { return `{"providers":{"deepseek":{}},"combos":{"c":{` + keys + `}}}` }
 	sandbox := func(keys string) string {
@@ -144,7 +153,7 @@ func TestSchemaAndLoaderAgree(t *testing.T) {
 	}
 	for valid, configs := range map[bool][]string{
 		true: {
-			string(example), `{}`, `{"$schema":"config.schema.json"}`, `{"port":65535}`, `{"noProxy":"a,b"}`, `{"noProxy":["a"]}`,
+			string(example), string(fresh.JSON()), `{}`, `{"$schema":"config.schema.json"}`, `{"port":65535}`, `{"noProxy":"a,b"}`, `{"noProxy":["a"]}`,
 			`{"apiKeys":[{"key":"k"}]}`, `{"customModels":[{"provider":"p","modelId":"m"}]}`,
 			`{"approval":{"maxRisk":"low","fastPath":{"reviewThreshold":0.2}}}`,
 			cursor(`"nativeLocalExec":"codex-sandbox"`), cursor(`"modelAdapters":{"m":"azure"}`), cursor(`"apiKeyPool":[{"key":"k"}]`),
