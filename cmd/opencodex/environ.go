@@ -27,9 +27,7 @@ func keylessEnviron(cfg *config.Snapshot) []string {
 	secrets := cfg.Secrets(os.Getenv)
 	return slices.DeleteFunc(clientEnviron(), func(entry string) bool {
 		_, value, _ := strings.Cut(entry, "=")
-		return slices.ContainsFunc(secrets, func(secret string) bool {
-			return strings.TrimSpace(value) == secret || len(secret) >= redact.MinSecret && strings.Contains(value, secret)
-		})
+		return redact.Holds(value, secrets)
 	})
 }
 

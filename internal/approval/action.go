@@ -2,9 +2,12 @@ package approval
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -66,6 +69,15 @@ type Action struct {
 
 	// Rest holds the other fields, such as additional_permissions and trigger. The reviewer sees them all.
 	Rest jsontext.Value `json:",embed"`
+}
+
+// Fetching makes a the fetch of a URL. One that does not parse gives no host, so the action is not valid.
+func (a *Action) Fetching(target string) {
+	a.Tool, a.Target = NetworkAccess, target
+	if u, err := url.Parse(target); err == nil {
+		a.Host, a.Protocol = u.Hostname(), u.Scheme
+		a.Port, _ = strconv.Atoi(cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])) // else it has none
+	}
 }
 
 // Validate says why the action cannot be identified, or returns nil.

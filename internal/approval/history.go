@@ -31,6 +31,16 @@ type Entry struct {
 	Images []string `json:"images,omitzero"` // URLs
 }
 
+// How entries are worded, whoever reads the conversation. Masking depends on it.
+const (
+	ResultOpening = "result " // of a Tool entry that is no call
+	ImageText     = "An attached image."
+	CutMarker     = " […cut…] " // stands for the middle of a long text
+)
+
+// CallText is the text of a Tool entry for a call.
+func CallText(name, arguments string) string { return "call " + name + " " + arguments }
+
 // History is Entries for a caller's own turn. In a sub-agent's, nothing counts as the user's:
 // what it inherited from the user cannot be told from what its parent wrote.
 func History(caller turn.Caller, messages []turn.Message) []Entry {
@@ -49,12 +59,12 @@ func Entries(messages []turn.Message) (entries []Entry) {
 		for _, part := range m.Parts {
 			switch {
 			case part.Call != nil:
-				entries = append(entries, Entry{Kind: Tool, Text: "call " + part.Call.Name + " " + part.Call.Args})
+				entries = append(entries, Entry{Kind: Tool, Text: CallText(part.Call.Name, part.Call.Args)})
 			case part.Result != nil:
 				text := turn.Text(part.Result.Parts, turn.TextPart, "\n").String()
-				entries = append(entries, Entry{Tool, "result " + text, imagesIn(part.Result.Parts...)})
+				entries = append(entries, Entry{Tool, ResultOpening + text, imagesIn(part.Result.Parts...)})
 			case part.Kind == turn.ImagePart:
-				entries = append(entries, Entry{Context, "An attached image.", imagesIn(part)})
+				entries = append(entries, Entry{Context, ImageText, imagesIn(part)})
 			case part.Kind != turn.TextPart:
 			case m.Role == turn.User:
 				entries = append(entries, FromUserRole(part.Text.String())...)

@@ -65,8 +65,8 @@ func (v *review) maskEntry(e Entry) string {
 	if e.Kind != Tool {
 		return v.maskProse(e.Text)
 	}
-	if output, ok := strings.CutPrefix(e.Text, "result "); ok {
-		return "result " + v.mask(output)
+	if output, ok := strings.CutPrefix(e.Text, ResultOpening); ok {
+		return ResultOpening + v.mask(output)
 	}
 	if at := strings.IndexByte(e.Text, '{'); at >= 0 && jsontext.Value(e.Text[at:]).IsValid() {
 		return v.mask(e.Text[:at]) + shown(jsontext.Value(e.Text[at:]), v.mask)

@@ -9,15 +9,13 @@ import (
 	"opencodex/internal/turn"
 )
 
-const cutMarker = " […cut…] "
-
 // shorten keeps the head and the tail of a text that is over its tokens.
 func shorten(text string, tokens int) string {
 	if turn.Tokens(len(text)) <= tokens {
 		return text
 	}
-	half := max(0, tokens*4-len(cutMarker)) / 2
-	return strings.ToValidUTF8(text[:half], "") + cutMarker + strings.ToValidUTF8(text[len(text)-half:], "")
+	half := max(0, tokens*4-len(CutMarker)) / 2
+	return strings.ToValidUTF8(text[:half], "") + CutMarker + strings.ToValidUTF8(text[len(text)-half:], "")
 }
 
 // byPriority orders the entries from index from on: the user's first message, the last, the others

@@ -4,6 +4,7 @@ import (
 	"opencodex/execpolicy"
 	"opencodex/internal/clients/codex"
 	"opencodex/internal/config"
+	"opencodex/internal/localexec"
 	"opencodex/internal/rulefiles"
 	"opencodex/internal/sandbox"
 )
@@ -28,7 +29,7 @@ func (e *exam) nativeExec() {
 
 // confined opens the provider's own sandbox, as its first action would.
 func (e *exam) confined(provider string, s *execpolicy.Sandbox) {
-	box, err := sandbox.Open(sandbox.Policy{Workspaces: s.Workspaces, ReadOnly: s.ReadOnly, Network: s.Network, Hidden: s.Hidden}, sandbox.Host{Secret: []string{e.home}})
+	box, err := sandbox.Open(localexec.SandboxPolicy(s), sandbox.Host{Secret: []string{e.home}})
 	if err != nil {
 		e.say(Error, "native exec is refused for %s, since its sandbox cannot start: %v", provider, err)
 		return

@@ -1,15 +1,13 @@
 package hook
 
 import (
-	"cmp"
-	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"opencodex/internal/approval"
 	"opencodex/internal/config"
+	"opencodex/internal/turn"
 )
 
 // action is the call as the reviewer knows it. What has no field of its own stays in
@@ -35,7 +33,7 @@ func (in *input) action() approval.Action {
 		}
 	case "apply_patch":
 		a.Tool, a.Patch = approval.ApplyPatch, take("command")
-		a.Files = patchedFiles(a.Patch)
+		a.Files = turn.PatchedFiles(a.Patch)
 	case "Write", "Edit", "MultiEdit", "NotebookEdit":
 		a.Tool, a.Patch = approval.ApplyPatch, "The whole change is in arguments."
 		for _, key := range []string{"file_path", "notebook_path"} {
@@ -44,11 +42,7 @@ func (in *input) action() approval.Action {
 			}
 		}
 	case "WebFetch":
-		a.Tool, a.Target = approval.NetworkAccess, take("url")
-		if u, err := url.Parse(a.Target); err == nil {
-			port, _ := strconv.Atoi(u.Port()) // none means the scheme's own
-			a.Host, a.Protocol, a.Port = u.Hostname(), u.Scheme, cmp.Or(port, map[string]int{"http": 80, "https": 443}[u.Scheme])
-		}
+		a.Fetching(take("url"))
 	default:
 		a.Tool, a.Server = approval.MCPToolCall, "client"
 		if name, ok := strings.CutPrefix(in.Tool, "mcp__"); ok {
@@ -63,15 +57,4 @@ func (in *input) action() approval.Action {
 		}
 	}
 	return a
-}
-
-func patchedFiles(patch string) (files []string) {
-	for line := range strings.Lines(patch) {
-		for _, header := range []string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
-			if path, ok := strings.CutPrefix(strings.TrimSpace(line), header); ok {
-				files = append(files, path)
-			}
-		}
-	}
-	return files
 }

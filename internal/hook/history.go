@@ -56,7 +56,7 @@ func (h *history) add(kind approval.Kind, text string) {
 		return
 	}
 	if half := maxEntryBytes / 2; len(text) > maxEntryBytes {
-		text = text[:half] + " […cut…] " + text[len(text)-half:]
+		text = text[:half] + approval.CutMarker + text[len(text)-half:]
 	}
 	// The copy lets go of the transcript's line.
 	switch e := h.number(approval.Entry{Kind: kind, Text: strings.Clone(strings.ToValidUTF8(text, ""))}); {
@@ -74,7 +74,7 @@ func (h *history) addImage(url string) {
 		h.images.dropped++
 		return
 	}
-	h.images.push(h.number(approval.Entry{Kind: approval.Context, Text: "An attached image.", Images: []string{strings.Clone(url)}}), maxImageBytes)
+	h.images.push(h.number(approval.Entry{Kind: approval.Context, Text: approval.ImageText, Images: []string{strings.Clone(url)}}), maxImageBytes)
 }
 
 // entries returns what was kept, in order, after a note of what was not.

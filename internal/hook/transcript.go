@@ -137,7 +137,7 @@ func (t *transcript) codexItem(item gjson.Result) {
 	case strings.HasSuffix(kind, "_output"):
 		t.content(approval.Tool, item.Get("output"))
 	case strings.HasSuffix(kind, "_call"):
-		t.add(approval.Tool, "call "+cmp.Or(item.Get("name").Str, kind)+" "+cmp.Or(item.Get("arguments").String(), item.Get("input").Str, item.Get("action").Raw))
+		t.add(approval.Tool, approval.CallText(cmp.Or(item.Get("name").Str, kind), cmp.Or(item.Get("arguments").String(), item.Get("input").Str, item.Get("action").Raw)))
 	}
 }
 
@@ -148,7 +148,7 @@ func (t *transcript) content(kind approval.Kind, content gjson.Result) {
 		case "text", "input_text", "output_text":
 			t.text(kind, block.Get("text").Str)
 		case "tool_use":
-			t.add(approval.Tool, "call "+block.Get("name").Str+" "+block.Get("input").Raw)
+			t.add(approval.Tool, approval.CallText(block.Get("name").Str, block.Get("input").Raw))
 		case "tool_result":
 			if kind != approval.Tool {
 				t.content(approval.Tool, block.Get("content"))
@@ -171,7 +171,7 @@ func (t *transcript) text(kind approval.Kind, text string) {
 	switch {
 	case text == "":
 	case kind == approval.Tool:
-		t.add(kind, "result "+text)
+		t.add(kind, approval.ResultOpening+text)
 	case kind == approval.User:
 		for _, e := range approval.FromUserRole(text) {
 			t.add(e.Kind, e.Text)

@@ -46,6 +46,11 @@ func serveFileTool(in io.Reader, out io.Writer) error {
 	return err
 }
 
+// SandboxPolicy is the owner's setting in the sandbox's terms.
+func SandboxPolicy(s *execpolicy.Sandbox, readable ...string) sandbox.Policy {
+	return sandbox.Policy{Workspaces: s.Workspaces, ReadOnly: s.ReadOnly, Network: s.Network, Hidden: s.Hidden, Readable: readable}
+}
+
 // openBox returns the session's sandbox. That is always the turn's, as a live one that differs refuses.
 func (s *Session) openBox() (*sandbox.Box, error) {
 	s.opening.Lock()
@@ -57,9 +62,8 @@ func (s *Session) openBox() (*sandbox.Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	own := s.turn.Policy.Sandbox
 	box, err := sandbox.Open(
-		sandbox.Policy{Workspaces: own.Workspaces, ReadOnly: own.ReadOnly, Network: own.Network, Hidden: own.Hidden, Readable: []string{self}},
+		SandboxPolicy(s.turn.Policy.Sandbox, self),
 		sandbox.Host{Environ: s.gate.environment(), Secret: append([]string{s.gate.opts.Home}, s.gate.opts.ClientHomes...)},
 	)
 	if err == nil {

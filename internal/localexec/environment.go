@@ -28,11 +28,8 @@ func (g *Gate) environment() []string {
 	secrets, env := g.secrets(), []string{}
 	for _, entry := range g.opts.Environ {
 		name, value, _ := strings.Cut(entry, "=")
-		holds := func(secret string) bool {
-			return strings.TrimSpace(value) == secret || len(secret) >= redact.MinSecret && strings.Contains(value, secret)
-		}
 		// A placeholder key such as "lm-studio" is also the name of a folder.
-		if name == "PATH" || name == "HOME" || !isOurToken(name) && !slices.ContainsFunc(secrets, holds) {
+		if name == "PATH" || name == "HOME" || !isOurToken(name) && !redact.Holds(value, secrets) {
 			env = append(env, entry)
 		}
 	}

@@ -1,9 +1,7 @@
 package localexec
 
 import (
-	"cmp"
 	"context"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,9 +65,9 @@ func forReview(a *attempt) approval.Action {
 	case execpolicy.Write, execpolicy.Delete:
 		return approval.Action{Tool: approval.ApplyPatch, Files: []string{a.Path}, Patch: asPatch(a.Action), Rest: where(a)}
 	case execpolicy.Fetch:
-		u, _ := url.Parse(a.URL) // screen has parsed it
-		port, _ := strconv.Atoi(cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
-		return approval.Action{Tool: approval.NetworkAccess, Target: a.URL, Host: u.Hostname(), Port: port, Protocol: u.Scheme}
+		var action approval.Action
+		action.Fetching(a.URL)
+		return action
 	default:
 		return approval.Action{
 			Tool: approval.MCPToolCall, Server: "cursor", ToolName: strings.TrimSuffix(string(a.Kind), "Args"),

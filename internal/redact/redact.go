@@ -22,6 +22,13 @@ const Mask = "[redacted]"
 // text. Shorter ones are placeholders such as "none", which occur by chance.
 const MinSecret = 8
 
+// Holds reports whether a variable's value is one of the known secrets, or contains one.
+func Holds(value string, known []string) bool {
+	return slices.ContainsFunc(known, func(secret string) bool {
+		return strings.TrimSpace(value) == secret || len(secret) >= MinSecret && strings.Contains(value, secret)
+	})
+}
+
 // Secrets masks the known secrets in text that may hold a command, and whatever else looks like one.
 func Secrets(text string, known []string) string { return secrets(text, known, false) }
 

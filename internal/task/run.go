@@ -104,9 +104,7 @@ func (r Runner) count(ctx context.Context, a *Attempt) error {
 		if err != nil {
 			return err
 		}
-		u := &a.Usage
-		u.Input, u.Output, u.Reasoning = u.Input+sum.Input, u.Output+sum.Output, u.Reasoning+sum.Reasoning
-		u.Cached, u.CacheRead, u.CacheWrite = u.Cached+sum.Cached, u.CacheRead+sum.CacheRead, u.CacheWrite+sum.CacheWrite
+		a.Usage.AddTokens(sum.Tokens)
 		if sum.Cost != nil {
 			a.Cost = new(*cmp.Or(a.Cost, new(0.0)) + *sum.Cost)
 		}

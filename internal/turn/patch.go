@@ -57,3 +57,15 @@ func PatchLines(mark, text string) string {
 	}
 	return out.String()
 }
+
+// PatchedFiles returns the paths that a patch names.
+func PatchedFiles(patch string) (files []string) {
+	for line := range strings.Lines(patch) {
+		for _, header := range []string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
+			if path, ok := strings.CutPrefix(strings.TrimSpace(line), header); ok {
+				files = append(files, path)
+			}
+		}
+	}
+	return files
+}

@@ -24,7 +24,7 @@ func (c *Counts) add(d Counts) {
 	c.Requests += d.Requests
 	c.Failed += d.Failed
 	c.Attempts += d.Attempts
-	c.Tokens.add(d.Tokens)
+	c.AddTokens(d.Tokens)
 	c.Total += d.Total
 	c.Unpriced += d.Unpriced
 	if c.Cost == nil {

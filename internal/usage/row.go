@@ -85,7 +85,8 @@ func plausible(cost float64) bool { return cost >= 0 && cost <= maxCost }
 
 func (t *Tokens) uncached() int64 { return max(0, t.Input-t.CacheRead-t.CacheWrite) }
 
-func (t *Tokens) add(u Tokens) {
+// AddTokens adds each of u's counts.
+func (t *Tokens) AddTokens(u Tokens) {
 	t.Input += u.Input
 	t.Output += u.Output
 	t.Cached += u.Cached

@@ -148,7 +148,7 @@ func (t *totals) add(d date, named target, c cell) {
 		day[key] = new(cell)
 	}
 	day[key].add(c.Counts)
-	day[key].unpriced.add(c.unpriced)
+	day[key].unpriced.AddTokens(c.unpriced)
 	if t.cells > maxCells {
 		t.fold()
 	}
