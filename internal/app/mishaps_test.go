@@ -6,11 +6,13 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
+	"github.com/klauspost/compress/zstd"
 	"github.com/tidwall/gjson"
 	"go.uber.org/goleak"
 
@@ -214,6 +216,40 @@ func TestAStreamThatBreaksOffFailsTheTurn(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRefusedBodiesReachNoProvider(t *testing.T) {
+	const limit, deep = 1 << 20, 100_000
+	packer, err := zstd.NewWriter(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer packer.Close()
+	survives(t, `"maxInboundBodyBytes":`+strconv.Itoa(limit)+`,`, func(w http.ResponseWriter, _ *http.Request) {
+		sends(w, events(chatDelta(`{"content":"ok"}`), chatFinish("stop")))
+	}, func(t *testing.T, m mishap) {
+		sized := func(n int) string { return m.request() + strings.Repeat(" ", n-len(m.request())) }
+		nested := `{"unknown":` + strings.Repeat("[", deep) + strings.Repeat("]", deep) + "," + m.request()[1:]
+		req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, m.URL()+m.client.path, strings.NewReader(sized(limit+1)))
+		req.ContentLength, req.Close = -1, true
+		resp, err := http.DefaultClient.Do(req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		chunked := m.read(resp)
+		packed := m.post(m.client.path, string(packer.EncodeAll([]byte(sized(limit+1)), nil)), "Content-Encoding", "zstd")
+		if got := [...]int{chunked.status, packed.status, m.post(m.client.path, nested).status}; got != [...]int{413, 413, 400} {
+			t.Errorf("chunked, zstd and nested got %v", got)
+		}
+		select {
+		case <-m.arrived:
+			t.Fatal("the provider was asked")
+		default:
+		}
+		if got := m.post(m.client.path, sized(limit)); streamedText(got) != "ok" {
+			t.Errorf("a body at the limit got %v", got)
+		}
+	})
 }
 
 // streamedText joins the text deltas of either dialect.
