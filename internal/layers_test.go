@@ -27,7 +27,7 @@ var layers = [][]string{
 		"internal/catalog", "internal/route", "internal/credential", "internal/setup", "internal/approval/eval",
 	},
 	{"internal/relay", "internal/clients/codex", "internal/clients/claude", "internal/task"},
-	{"proxy", "management", "internal/service", "internal/hook", "internal/metrics"},
+	{"proxy", "management", "internal/clients", "internal/service", "internal/hook", "internal/metrics"},
 	{"internal/app", "internal/doctor"},
 	{"cmd/opencodex"},
 }

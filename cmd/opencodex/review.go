@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"opencodex/internal/app"
+	"opencodex/internal/clients"
 	"opencodex/internal/git"
 	"opencodex/internal/review"
 	"opencodex/internal/sandbox"
@@ -106,6 +107,6 @@ func runReview(cmd *cobra.Command, repo *git.Repo, target review.Target, model s
 		return review.Report{}, errors.New("no model to review with: pass -m provider/model, or set reviewModel in config.json")
 	}
 	defer progress("Reviewing with %s", model)()
-	host := sandbox.Host{Environ: os.Environ(), Secret: append(local.ClientHomes(), local.Home)}
+	host := sandbox.Host{Environ: os.Environ(), Secret: append(clients.Homes(os.Getenv), local.Home)}
 	return review.Reviewer{Repo: repo, Host: host, Relay: local.Relay, Model: model}.Review(cmd.Context(), task)
 }

@@ -4,12 +4,10 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"path/filepath"
 	"sync"
 
 	"opencodex/debugring"
-	"opencodex/internal/clients/claude"
-	"opencodex/internal/clients/codex"
+	"opencodex/internal/clients"
 	"opencodex/internal/config"
 	"opencodex/internal/localexec"
 )
@@ -19,7 +17,7 @@ import (
 func (a *App) openGate(ring *debugring.Ring) *localexec.Gate {
 	gate := localexec.New(localexec.Options{
 		Home: a.Home, Live: a.Store.ExecPolicy, Ring: ring, Environ: a.opts.Environ,
-		ClientHomes: a.ClientHomes(), Rules: a.rules, OwnPorts: a.ownPorts, Secrets: a.secrets, Reviewer: a.Reviewer, Decided: a.metrics.Exec,
+		ClientHomes: clients.Homes(a.opts.Getenv), Rules: a.rules, OwnPorts: a.ownPorts, Secrets: a.secrets, Reviewer: a.Reviewer, Decided: a.metrics.Exec,
 	})
 	var (
 		mu     sync.Mutex
@@ -52,16 +50,4 @@ func (a *App) ownPorts(ctx context.Context) []int {
 		ports = append(ports, local.Port)
 	}
 	return ports
-}
-
-// ClientHomes are the clients' folders. The sandbox knows the usual places, but not those that a variable names.
-func (a *App) ClientHomes() (homes []string) {
-	if dir := a.opts.Getenv(claude.HomeVariable); dir != "" {
-		abs, _ := filepath.Abs(dir) // on failure it is empty, and the sandbox refuses that
-		homes = append(homes, abs)
-	}
-	if dir := codex.Home(a.opts.Getenv); dir != "" {
-		homes = append(homes, dir)
-	}
-	return homes
 }

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"opencodex/execpolicy"
+	"opencodex/internal/clients"
 	"opencodex/internal/clients/codex"
 	"opencodex/internal/config"
 	"opencodex/internal/localexec"
@@ -29,7 +30,7 @@ func (e *exam) nativeExec() {
 
 // confined opens the provider's own sandbox, as its first action would.
 func (e *exam) confined(provider string, s *execpolicy.Sandbox) {
-	box, err := sandbox.Open(localexec.SandboxPolicy(s), sandbox.Host{Secret: []string{e.home}})
+	box, err := sandbox.Open(localexec.SandboxPolicy(s), sandbox.Host{Secret: append(clients.Homes(e.getenv), e.home)})
 	if err != nil {
 		e.say(Error, "native exec is refused for %s, since its sandbox cannot start: %v", provider, err)
 		return

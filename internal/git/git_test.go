@@ -114,6 +114,20 @@ func TestHooksDefinedInConfigDoNotRun(t *testing.T) {
 	}
 }
 
+// Any git shows what a newer one would read, so this holds where the test above cannot run.
+func TestHooksDefinedInConfigAreSwitchedOff(t *testing.T) {
+	c := newCheckout(t)
+	c.sh(`git config hook.x=y.event pre-commit; git config hook.post-checkout.enabled true`)
+	for key, want := range map[string]string{
+		"hook.x=y.event": "pre-commit\n", "hook.post-checkout.enabled": "true\nfalse",
+		"hook.post-index-change.enabled": "false", "hook.reference-transaction.enabled": "false",
+	} {
+		if got, err := c.open().Line(t.Context(), "config", "--get-all", key); got != want {
+			t.Errorf("%s is %q, want %q: %v", key, got, want, err)
+		}
+	}
+}
+
 func TestEnvironmentCannotRedirectGit(t *testing.T) {
 	c, other := newCheckout(t), newCheckout(t)
 	other.sh(`edit a 1 other; save`)
