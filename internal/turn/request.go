@@ -84,7 +84,7 @@ type Caller struct {
 	Subagent bool
 }
 
-// NativeExecHeader, sent as "off", gives up native exec for a request. Any other value does the same: it cannot grant.
+// NativeExecHeader gives up native exec for a request when it is "off". Any other value does the same: it cannot grant.
 const NativeExecHeader = "X-Opencodex-Native-Exec"
 
 // May reports whether the caller may use a provider's model, reached under any of the further names.

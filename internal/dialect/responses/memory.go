@@ -41,9 +41,7 @@ func (e *Encoder) keep() {
 	if input := inputItems(e.req.input); len(input) > 0 && !e.req.Compact { // a compaction replaces its input
 		items = append(items, input)
 	}
-	for _, item := range e.done {
-		items = append(items, item)
-	}
+	items = append(items, e.done...)
 	m := &Memory{ID: e.id, thread: e.req.Thread, items: bytes.Join(items, []byte(",")), output: map[string][]byte{}}
 	end := len(m.items)
 	for _, item := range slices.Backward(e.done) {
