@@ -127,7 +127,8 @@ func TestDashboardSignsOutWhenTheProxyRestartsWithANewToken(t *testing.T) {
 	check(t, err)
 	t.Cleanup(func() { log.Close() })
 	cmd := exec.Command(binary, "start", "--port", p.URL[strings.LastIndex(p.URL, ":")+1:])
-	cmd.Env = append(newUser(t).env, "OPENCODEX_HOME="+p.home)
+	cmd.Env = newUser(t).env
+	cmd.Env = append(cmd.Env, "OPENCODEX_HOME="+p.home)
 	again, err := child.Start(cmd, log)
 	check(t, err)
 	t.Cleanup(func() { check(t, again.Stop()) })
