@@ -181,7 +181,7 @@ func (s *server) deleteProvider(w http.ResponseWriter, r *http.Request) error {
 		}
 		if name == current.DefaultProvider || len(current.Providers) == 1 {
 			heir := slices.IndexFunc(current.Providers, func(p *config.Provider) bool {
-				return p.Name != name && !p.Disabled && p.Problem == nil
+				return p.Name != name && p.Usable()
 			})
 			if heir < 0 {
 				return conflict("last_provider", "%s is the last usable provider; add or enable another first", name)
