@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -36,6 +37,7 @@ func survives(t *testing.T, settings string, play http.HandlerFunc, test func(*t
 	for _, c := range []pairClient{codexClient, claudeClient} {
 		t.Run(c.name, func(t *testing.T) {
 			m := mishap{client: c, arrived: make(chan struct{}), released: make(chan struct{})}
+			arrive, release := sync.OnceFunc(func() { close(m.arrived) }), sync.OnceFunc(func() { close(m.released) })
 			up := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				body, _ := io.ReadAll(r.Body)
 				w.Header().Set("Content-Type", "text/event-stream")
@@ -44,8 +46,8 @@ func survives(t *testing.T, settings string, play http.HandlerFunc, test func(*t
 					sends(w, events(chatDelta(`{"content":"ok"}`), chatFinish("stop"), "[DONE]"))
 					return
 				}
-				close(m.arrived)
-				defer close(m.released)
+				arrive()
+				defer release()
 				play(w, r)
 			}))
 			t.Cleanup(up.Close)
@@ -238,8 +240,9 @@ func TestRefusedBodiesReachNoProvider(t *testing.T) {
 		}
 		chunked := m.read(resp)
 		packed := m.post(m.client.path, string(packer.EncodeAll([]byte(sized(limit+1)), nil)), "Content-Encoding", "zstd")
-		if got := [...]int{chunked.status, packed.status, m.post(m.client.path, nested).status}; got != [...]int{413, 413, 400} {
-			t.Errorf("chunked, zstd and nested got %v", got)
+		stated := m.post(m.client.path, sized(limit+1))
+		if got := [...]int{stated.status, chunked.status, packed.status, m.post(m.client.path, nested).status}; got != [...]int{413, 413, 413, 400} {
+			t.Errorf("stated, chunked, zstd and nested got %v", got)
 		}
 		select {
 		case <-m.arrived:
@@ -248,6 +251,36 @@ func TestRefusedBodiesReachNoProvider(t *testing.T) {
 		}
 		if got := m.post(m.client.path, sized(limit)); streamedText(got) != "ok" {
 			t.Errorf("a body at the limit got %v", got)
+		}
+	})
+}
+
+func TestAThousandStreamsLeaveNoGoroutine(t *testing.T) {
+	const streams = 1000
+	waiting, goOn := make(chan struct{}, streams), make(chan struct{}, streams)
+	survives(t, "", func(w http.ResponseWriter, r *http.Request) {
+		sends(w, events(chatDelta(`{"content":"o"}`)))
+		waiting <- struct{}{}
+		select {
+		case <-goOn:
+			sends(w, events(chatDelta(`{"content":"k"}`), chatFinish("stop")))
+		case <-r.Context().Done():
+		}
+	}, func(t *testing.T, m mishap) {
+		var clients sync.WaitGroup
+		defer clients.Wait()
+		for range streams {
+			clients.Go(func() {
+				if got := m.post(m.client.path, m.request()); streamedText(got) != "ok" {
+					t.Errorf("a stream got %v", got)
+				}
+			})
+		}
+		for range streams {
+			m.await(waiting, "every stream is open at once")
+		}
+		for range streams {
+			goOn <- struct{}{}
 		}
 	})
 }
