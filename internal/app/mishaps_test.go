@@ -240,7 +240,7 @@ func TestRefusedBodiesReachNoProvider(t *testing.T) {
 		}
 		chunked := m.read(resp)
 		packed := m.post(m.client.path, string(packer.EncodeAll([]byte(sized(limit+1)), nil)), "Content-Encoding", "zstd")
-		stated := m.post(m.client.path, sized(limit+1))
+		stated := m.post(m.client.path, sized(limit+1), "Expect", "100-continue") // or the refusal races with the upload
 		if got := [...]int{stated.status, chunked.status, packed.status, m.post(m.client.path, nested).status}; got != [...]int{413, 413, 413, 400} {
 			t.Errorf("stated, chunked, zstd and nested got %v", got)
 		}
