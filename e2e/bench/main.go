@@ -9,6 +9,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -63,12 +64,7 @@ func run(ctx context.Context, o options, args []string, out io.Writer) error {
 		return err
 	}
 	for i, w := range selected {
-		if o.tiny {
-			selected[i] = w.shrunk()
-		}
-		if o.clients > 0 {
-			selected[i].clients = o.clients
-		}
+		selected[i] = o.sized(w)
 	}
 	switch {
 	case len(args) == 1 && args[0] == "mock":
@@ -93,6 +89,15 @@ func run(ctx context.Context, o options, args []string, out io.Writer) error {
 		return runConfined(ctx, o, scratch)
 	}
 	return measureAll(ctx, o, selected, out)
+}
+
+// sized is w as the flags change it.
+func (o options) sized(w workload) workload {
+	if o.tiny {
+		w = w.shrunk()
+	}
+	w.clients = cmp.Or(max(o.clients, 0), w.clients)
+	return w
 }
 
 func measureAll(ctx context.Context, o options, selected []workload, out io.Writer) error {

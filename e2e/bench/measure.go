@@ -14,6 +14,7 @@ type metric string
 
 const (
 	cpu         metric = "CPU per request"
+	baseCPU     metric = "CPU per request of the base workload"
 	peakRSS     metric = "peak RSS"
 	firstDelta  metric = "first delta"
 	medianDelay metric = "delta delay, median"
@@ -47,6 +48,23 @@ func measure(ctx context.Context, o options, w workload) (all []results, err err
 	play := r.load
 	if w.name == startUp {
 		play = r.restart
+	}
+	if w.base != "" { // in the same rounds, as a machine's speed drifts
+		var other rig
+		defer func() { err = errors.Join(err, other.close()) }()
+		base := o.sized(named(w.base))
+		if err := other.open(o, base); err != nil {
+			return nil, err
+		}
+		play = func(ctx context.Context, s *subject, w workload) (figures, error) {
+			got, err := r.load(ctx, s, w)
+			if err != nil || s != r.subjects[product] {
+				return got, err
+			}
+			beside, err := other.load(ctx, other.subjects[product], base)
+			got[baseCPU] = beside[cpu]
+			return got, err
+		}
 	}
 	for range r.subjects {
 		all = append(all, results{})

@@ -12,13 +12,10 @@ import (
 const timerSlack = 1.0
 
 // A report prints each workload as it ends.
-type report struct {
-	out io.Writer
-	cpu map[string]float64 // the product's, by workload
-}
+type report struct{ out io.Writer }
 
 func newReport(out io.Writer, withOriginal bool) report {
-	r, last := report{out, map[string]float64{}}, ""
+	r, last := report{out}, ""
 	if withOriginal {
 		last = "the original"
 	}
@@ -26,8 +23,8 @@ func newReport(out io.Writer, withOriginal bool) report {
 	return r
 }
 
-func (r report) row(label, floor, product, ratio, spread, target, original string) {
-	line := fmt.Sprintf("  %-20s %11s %11s %7s  %-12s %-16s %s", label, floor, product, ratio, spread, target, original)
+func (r report) row(label, floor, product, ratio, span, target, original string) {
+	line := fmt.Sprintf("  %-20s %11s %11s %7s  %-12s %-16s %s", label, floor, product, ratio, span, target, original)
 	fmt.Fprintln(r.out, strings.TrimRight(line, " "))
 }
 
@@ -39,10 +36,7 @@ func (r report) add(w workload, all []results) {
 		}
 		value := func(subject int) string { return fmt.Sprintf("%.2f %s", median(all[subject][m]), m.unit()) }
 		ours := ratios(all[product][m], all[floor][m])
-		var spread, target, theirs string
-		if len(ours) > 1 {
-			spread = fmt.Sprintf("%.2f-%.2f", slices.Min(ours), slices.Max(ours))
-		}
+		var target, theirs string
 		if limit, ok := w.targets[m]; ok {
 			target = verdict("%gx", median(ours), limit)
 		} else if m == medianDelay {
@@ -51,15 +45,19 @@ func (r report) add(w workload, all []results) {
 		if len(all) > original {
 			theirs = fmt.Sprintf("%s, %.1fx", value(original), median(ratios(all[original][m], all[floor][m])))
 		}
-		r.row(string(m), value(floor), value(product), fmt.Sprintf("%.2fx", median(ours)), spread, target, theirs)
+		r.row(string(m), value(floor), value(product), fmt.Sprintf("%.2fx", median(ours)), spread(ours), target, theirs)
 	}
-	if values := all[product][cpu]; values != nil {
-		r.cpu[w.name] = median(values)
+	if base := all[product][baseCPU]; base != nil {
+		ours := ratios(all[product][cpu], base)
+		r.row("CPU to "+w.base, "", "", fmt.Sprintf("%.2fx", median(ours)), spread(ours), verdict("%gx", median(ours), w.toBase), "")
 	}
-	if base, ok := r.cpu[w.base]; ok {
-		ratio := r.cpu[w.name] / base
-		r.row("CPU to "+w.base, "", "", fmt.Sprintf("%.2fx", ratio), "", verdict("%gx", ratio, w.toBase), "")
+}
+
+func spread(ratios []float64) string {
+	if len(ratios) < 2 {
+		return ""
 	}
+	return fmt.Sprintf("%.2f-%.2f", slices.Min(ratios), slices.Max(ratios))
 }
 
 // ratios divides round by round, so that a busy moment counts on both sides.

@@ -19,7 +19,7 @@ type workload struct {
 	websocket bool          // the floor still carries it over HTTP
 
 	targets targets // as ratios to the floor
-	base    string  // an earlier workload to compare the proxy's CPU with,
+	base    string  // a workload to compare the proxy's CPU with,
 	toBase  float64 // and the target for that ratio
 }
 
@@ -133,6 +133,11 @@ func (w workload) answer() []string {
 		}
 	}
 	return pieces
+}
+
+func named(name string) workload {
+	all := workloads()
+	return all[slices.IndexFunc(all, func(w workload) bool { return w.name == name })]
 }
 
 // choose returns the workloads in a comma-separated list, or all for an empty one.
