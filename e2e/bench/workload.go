@@ -161,7 +161,7 @@ func choose(list string) ([]workload, error) {
 type object map[string]any
 
 // MarshalJSON puts "type" before the long members, as Codex and Claude Code do.
-func (o object) MarshalJSON() ([]byte, error) {
+func (o object) MarshalJSON() ([]byte, error) { //nolint:unparam // json.Marshaler fixes the results
 	var members []string
 	for _, key := range slices.Sorted(maps.Keys(o)) {
 		at := len(members)
