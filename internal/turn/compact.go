@@ -37,13 +37,13 @@ func (r *Request) SummaryRequest() *Request {
 // after any single step that outweighs all the rest; what the user said stays.
 // It reports false if nothing can go.
 func (r *Request) Halved() (*Request, bool) {
-	half := r.size(false) / 2
+	half := r.Size() / 2
 	short := *r
 	short.Messages = slices.Clone(r.Messages)
 	dropped := 0
 	for _, atLeast := range []int{half, 0} {
 		short.Messages = slices.DeleteFunc(short.Messages, func(m Message) bool {
-			size := partsSize(m.Parts, false)
+			size := partsSize(m.Parts)
 			if dropped >= half || size < atLeast || m.Role == System || m.Role == User {
 				return false
 			}

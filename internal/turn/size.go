@@ -10,15 +10,13 @@ const (
 func Tokens(bytes int) int { return (bytes + bytesPerToken - 1) / bytesPerToken }
 
 // EstimateTokens estimates the request's input tokens.
-func (r *Request) EstimateTokens() int { return Tokens(r.size(false)) }
+func (r *Request) EstimateTokens() int { return Tokens(r.Size()) }
 
-// Size estimates the bytes that the request takes on a wire.
-func (r *Request) Size() int { return r.size(true) }
-
-func (r *Request) size(wire bool) int {
+// Size estimates the request as bytes of text. An image or file counts as the text that costs as much.
+func (r *Request) Size() int {
 	n := toolsSize(r.Tools)
 	for _, m := range r.Messages {
-		n += partsSize(m.Parts, wire)
+		n += partsSize(m.Parts)
 	}
 	return n
 }
@@ -30,18 +28,16 @@ func toolsSize(tools []Tool) (n int) {
 	return n
 }
 
-func partsSize(parts []Part, wire bool) (n int) {
+func partsSize(parts []Part) (n int) {
 	for _, p := range parts {
 		n += partOverhead + p.Text.Len()
 		switch {
-		case p.Media != nil && wire:
-			n += p.Media.URL.Len()
 		case p.Media != nil:
 			n += mediaTokens * bytesPerToken
 		case p.Call != nil:
 			n += partOverhead + len(p.Call.Name) + len(p.Call.Args)
 		case p.Result != nil:
-			n += partsSize(p.Result.Parts, wire) + toolsSize(p.Result.Loaded)
+			n += partsSize(p.Result.Parts) + toolsSize(p.Result.Loaded)
 		}
 	}
 	return n
