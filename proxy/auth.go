@@ -17,11 +17,16 @@ import (
 
 // Keys returns the data-plane keys that can be used, resolved. Any change to one changes its ID.
 func Keys(cfg *config.Snapshot, getenv func(string) string) (keys []config.ClientKey) {
-	for _, k := range append([]config.ClientKey{{Key: "$" + access.KeyVariable}}, cfg.ClientKeys...) {
-		if k.Key, _ = config.Expand(k.Key, getenv); k.Key != "" {
+	add := func(k config.ClientKey) {
+		if k.Key != "" {
 			k.ID = fmt.Sprintf("%x", sha256.Sum256(jsonx.Marshal(k)))
 			keys = append(keys, k)
 		}
+	}
+	add(config.ClientKey{Key: strings.TrimSpace(getenv(access.KeyVariable))})
+	for _, k := range cfg.ClientKeys {
+		k.Key, _ = config.Expand(k.Key, getenv)
+		add(k)
 	}
 	return keys
 }

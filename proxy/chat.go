@@ -24,7 +24,7 @@ func (s *server) chat(w http.ResponseWriter, r *http.Request) {
 	req.Caller = callerOf(r)
 	enc, events := chat.NewEncoder(req, chatDialect.errorBody), s.Relay.Stream(r.Context(), &req.Request)
 	if req.Stream {
-		chatDialect.stream(w, events, enc, req.Shed)
+		chatDialect.stream(w, r, events, enc, req.Shed)
 		return
 	}
 	chatDialect.whole(w, events, enc.Whole)

@@ -4,10 +4,8 @@ import (
 	"maps"
 	"net/http"
 	"strconv"
-	"sync"
 
 	"opencodex/internal/jsonx"
-	"opencodex/internal/sse"
 	"opencodex/internal/turn"
 )
 
@@ -47,15 +45,9 @@ func (d dialect[R]) fail(w http.ResponseWriter, err error) {
 }
 
 // stream answers with server-sent events.
-func (d dialect[R]) stream(w http.ResponseWriter, events turn.Stream, enc encoder, shed func()) {
-	buf, _ := eventBuffers.Get().(*sse.Buffer)
-	d.fail(w, stream(&eventStream{Buffer: buf, w: w, control: http.NewResponseController(w)}, enc, events, shed))
-	if len(buf.Buf) == 0 && cap(buf.Buf) <= 4*flushAt {
-		eventBuffers.Put(buf)
-	}
+func (d dialect[R]) stream(w http.ResponseWriter, r *http.Request, events turn.Stream, enc encoder, shed func()) {
+	d.fail(w, stream(newEventStream(w, r), enc, events, shed))
 }
-
-var eventBuffers = sync.Pool{New: func() any { return new(sse.Buffer) }}
 
 // whole answers with the collected stream.
 func (d dialect[R]) whole(w http.ResponseWriter, events turn.Stream, encode func(*turn.Reply) []byte) {
@@ -65,6 +57,6 @@ func (d dialect[R]) whole(w http.ResponseWriter, events turn.Stream, encode func
 		return
 	}
 	maps.Copy(w.Header(), reply.Header)
-	allowWrite(http.NewResponseController(w))
+	allowWrite(w)
 	jsonx.WriteRaw(w, http.StatusOK, encode(reply))
 }

@@ -29,7 +29,7 @@ func (s *server) messages(w http.ResponseWriter, r *http.Request) {
 	req.Caller = callerOf(r)
 	events := s.Relay.Stream(r.Context(), &req.Request)
 	if req.Stream {
-		messagesDialect.stream(w, events, enc, req.Shed)
+		messagesDialect.stream(w, r, events, enc, req.Shed)
 		return
 	}
 	messagesDialect.whole(w, events, enc.Whole)

@@ -47,7 +47,7 @@ func (s *server) responses(w http.ResponseWriter, r *http.Request, kept shelf) {
 	req.Caller = callerOf(r)
 	enc, events := responses.NewEncoder(req), s.Relay.Stream(r.Context(), &req.Request)
 	if req.Stream {
-		responsesDialect.stream(w, events, enc, req.Shed)
+		responsesDialect.stream(w, r, events, enc, req.Shed)
 		return
 	}
 	responsesDialect.whole(w, events, enc.Whole)

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"maps"
 	"net/http"
 	"sync"
 	"time"
@@ -44,7 +43,7 @@ type connection interface {
 // never on a timer. It returns an error that came before anything was sent.
 // It calls shed at the first output, when the request is needed no more.
 func stream(conn connection, enc encoder, events turn.Stream, shed func()) error {
-	s := &sender{conn: conn, enc: enc, shed: sync.OnceFunc(shed)}
+	s := &sender{conn: conn, enc: enc, shed: shed}
 	s.mu.Lock()
 	s.timer = time.AfterFunc(headHold, s.keepAlive)
 	s.mu.Unlock()
@@ -64,7 +63,7 @@ func stream(conn connection, enc encoder, events turn.Stream, shed func()) error
 type sender struct {
 	conn connection
 	enc  encoder
-	shed func()
+	shed func() // nil once it has been called
 
 	mu      sync.Mutex
 	timer   *time.Timer
@@ -95,7 +94,10 @@ func (s *sender) send(ev turn.Event) bool {
 		s.conn.head(ev.Header)
 	}
 	if ev.Kind.Output() && !s.over {
-		s.shed()
+		if s.shed != nil {
+			s.shed()
+			s.shed = nil
+		}
 		s.start(ev)
 		s.enc.Write(s.conn, ev)
 		s.over = ev.Kind == turn.Finish
@@ -137,39 +139,4 @@ func (s *sender) stop() {
 	defer s.mu.Unlock()
 	s.over = true
 	s.timer.Stop()
-}
-
-// eventStream is a connection over server-sent events.
-type eventStream struct {
-	*sse.Buffer
-	w       http.ResponseWriter
-	control *http.ResponseController
-	opened  bool
-	allowed time.Time // when the write deadline was last moved, which costs too much to do for each delta
-}
-
-func (s *eventStream) head(h http.Header) { maps.Copy(s.w.Header(), h) }
-
-func (s *eventStream) buffered() int { return len(s.Buf) }
-
-func (s *eventStream) flush() error {
-	if !s.opened {
-		s.opened = true
-		s.w.Header().Set("Content-Type", "text/event-stream")
-		s.w.Header().Set("Cache-Control", "no-cache")
-		s.w.Header().Set("X-Accel-Buffering", "no")
-	}
-	if time.Since(s.allowed) > time.Second {
-		s.allowed = time.Now()
-		allowWrite(s.control)
-	}
-	_, err := s.w.Write(s.Buf)
-	if s.Buf = s.Buf[:0]; err != nil {
-		return err
-	}
-	return s.control.Flush()
-}
-
-func allowWrite(control *http.ResponseController) {
-	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // on a closed connection the write fails anyway
 }

@@ -68,19 +68,19 @@ func (c *content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 // decoder reads one answer. It holds calls back until the stream has ended
 // well, since their fragments interleave and an error may still follow.
 type decoder struct {
+	repeat     jsonx.Template // of the last chunk that was one delta and nothing else
+	repeatKind turn.EventKind
+	source     jsontext.Value  // the chunk just read, as valid JSON; nil if it was none
+	reason     turn.StopReason // set by the terminal signal
+
 	adapter *Adapter
 	issuer  turn.Issuer
 	chunk   chunk
-	source  jsontext.Value // the chunk just read, as valid JSON; nil if it was none
 	details details
 	calls   callSet
 	usage   turn.Usage
-	reason  turn.StopReason // set by the terminal signal
 	spoke   bool
 	streams bool // a delta has come, so a message beside it only repeats the deltas
-
-	repeat     jsonx.Template // of the last chunk that was one delta and nothing else
-	repeatKind turn.EventKind
 }
 
 var deltaPaths = []string{"choices.0.delta.content", "choices.0.delta.reasoning_content", "choices.0.delta.reasoning"}

@@ -125,6 +125,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	server := &http.Server{
 		Handler:           routes,
 		BaseContext:       func(net.Listener) context.Context { return base },
+		ConnContext:       proxy.WithConn,
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       5 * time.Minute,
 		ErrorLog:          stdlog.New(s.opts.Log, "", 0),

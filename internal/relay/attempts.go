@@ -150,7 +150,7 @@ func (j *job) send(ctx context.Context, at *Attempt) turn.Stream {
 		return turn.Fail(err)
 	}
 	send := func(req *turn.Request) turn.Stream {
-		return framed(j.Ring, at, settled(req, turn.Complete(adapter.Stream(ctx, fit(req, at)))))
+		return framed(j.Ring, at, settled(req, adapter.Stream(ctx, fit(req, at))))
 	}
 	if j.req.Compact {
 		return summarised(j.req, send)

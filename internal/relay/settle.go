@@ -7,9 +7,9 @@ import (
 	"opencodex/internal/turn"
 )
 
-// settled makes an answer safe for any client. Each call gets an id that is
-// new to the conversation, since some servers restart theirs on every turn,
-// and missing usage is estimated, since clients compact by it.
+// settled makes an answer safe for any client. It has exactly one ending. Each call
+// gets an id that is new to the conversation, since some servers restart theirs on
+// every turn, and missing usage is estimated, since clients compact by it.
 func settled(req *turn.Request, events turn.Stream) turn.Stream {
 	taken, input := callIDs(req), req.EstimateTokens() // now, since req may be shed
 	return func(yield func(turn.Event, error) bool) {
@@ -33,10 +33,11 @@ func settled(req *turn.Request, events turn.Stream) turn.Stream {
 				}
 			default:
 			}
-			if !yield(ev, err) {
+			if !yield(ev, err) || err != nil || ev.Kind == turn.Finish {
 				return
 			}
 		}
+		yield(turn.Event{}, turn.Unfinished())
 	}
 }
 

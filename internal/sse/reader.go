@@ -27,6 +27,7 @@ type Reader struct {
 	afterCR bool // the last line ended in CR, so an LF may follow
 	data    []byte
 	hasData bool
+	inBuf   bool // data is one line, and still a part of buf
 	isError bool // of the event being read
 	failed  bool // of the event last returned
 }
@@ -42,7 +43,7 @@ func (r *Reader) Next() (data []byte, ok bool) {
 			return nil, false
 		}
 		if len(line) == 0 {
-			data, r.data, r.hasData = r.data, r.data[:0], false
+			data, r.data, r.hasData = r.data, nil, false
 			r.failed, r.isError = r.isError, false
 			if len(data) > 0 {
 				return data, true
@@ -57,10 +58,11 @@ func (r *Reader) Next() (data []byte, ok bool) {
 			r.isError = true
 			fallthrough
 		case "data":
-			if r.hasData {
-				r.data = append(r.data, '\n')
+			if r.inBuf = !r.hasData; r.inBuf {
+				r.data, r.hasData = slices.Clip(value), true
+			} else {
+				r.data = append(append(r.data, '\n'), value...)
 			}
-			r.data, r.hasData = append(r.data, value...), true
 		}
 	}
 }
@@ -99,6 +101,9 @@ func (r *Reader) line() ([]byte, bool) {
 // Fill waits for more bytes; call it once Next has nothing. Even after an
 // error Next may have events. At io.EOF a last event needs no blank line.
 func (r *Reader) Fill() error {
+	if r.inBuf {
+		r.data, r.inBuf = slices.Clone(r.data), false
+	}
 	if r.pos > 0 {
 		r.buf, r.pos = r.buf[:copy(r.buf, r.buf[r.pos:])], 0
 	}

@@ -40,6 +40,16 @@ func TestEveryFramingGivesItsEvents(t *testing.T) {
 	}
 }
 
+func TestAReadMayEndAnywhere(t *testing.T) {
+	const stream = "data: one\n\ndata: a\ndata: b\nid: 0123456789abcdef\n\ndata: two\n: 0123456789abcdef\n\n"
+	for cut := range len(stream) {
+		got, _ := readAll(io.MultiReader(strings.NewReader(stream[:cut]), strings.NewReader(stream[cut:])))
+		if !slices.Equal(got, []string{"one", "a\nb", "two"}) {
+			t.Errorf("cut at %d: got %q", cut, got)
+		}
+	}
+}
+
 func TestAResetDoesNotCompleteAnEvent(t *testing.T) {
 	got, err := readAll(io.MultiReader(strings.NewReader("data: a\n\ndata: hal"), iotest.ErrReader(io.ErrUnexpectedEOF)))
 	if !slices.Equal(got, []string{"a"}) || !errors.Is(err, io.ErrUnexpectedEOF) {

@@ -87,16 +87,9 @@ func Fail(err error) Stream {
 	return func(yield func(Event, error) bool) { yield(Event{}, err) }
 }
 
-// Complete turns a source that just stops into an error, and ends one that goes on after its end.
-func Complete(events Stream) Stream {
-	return func(yield func(Event, error) bool) {
-		for ev, err := range events {
-			if !yield(ev, err) || err != nil || ev.Kind == Finish {
-				return
-			}
-		}
-		yield(Event{}, Errorf(Broken, "the provider's stream ended before the answer was finished"))
-	}
+// Unfinished is the error of a source that just stops: a client that saw a clean end would take half an answer for the whole.
+func Unfinished() *Error {
+	return Errorf(Broken, "the provider's stream ended before the answer was finished")
 }
 
 // A Reply is a whole answer.
@@ -114,7 +107,7 @@ func Collect(events Stream) (*Reply, error) {
 		run   jsonx.TextBuilder
 		last  EventKind
 	)
-	for ev, err := range Complete(events) {
+	for ev, err := range events {
 		if err != nil {
 			return nil, err
 		}
@@ -146,10 +139,11 @@ func Collect(events Stream) (*Reply, error) {
 			reply.Parts = append(reply.Parts, Part{Kind: CallPart, Call: ev.Call})
 		case Finish:
 			reply.End = *ev.End
+			return &reply, nil
 		}
 		last = ev.Kind
 	}
-	return &reply, nil
+	return nil, Unfinished()
 }
 
 // Events plays a reply as a stream.

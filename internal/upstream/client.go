@@ -44,8 +44,7 @@ type Response struct {
 	body     io.ReadCloser
 	ctx      context.Context //nolint:containedctx // the request's own, kept to tell why a read failed
 	cancel   context.CancelCauseFunc
-	watchdog *time.Timer
-	patience time.Duration
+	stall    watchdog
 }
 
 var errSilence = errors.New("silence")
@@ -92,18 +91,20 @@ func (e *Endpoint) Do(ctx context.Context, method, address string, header http.H
 		header.Set(name, value)
 	}
 
-	r := &Response{endpoint: e, body: http.NoBody, ctx: ctx, cancel: cancel, patience: e.StallTimeout}
-	r.watchdog = time.AfterFunc(e.ConnectTimeout, func() { cancel(errSilence) })
+	r := &Response{endpoint: e, body: http.NoBody, ctx: ctx, cancel: cancel}
+	giveUp := func() { cancel(errSilence) }
+	connecting := time.AfterFunc(e.ConnectTimeout, giveUp)
 	resp, err := e.Transport.RoundTrip(req) //nolint:bodyclose // Response.Close does
-	r.watchdog.Stop()
+	connecting.Stop()
 	if err != nil {
 		defer r.Close()
 		return nil, e.dialError(ctx, req.URL, err)
 	}
 	r.Header, r.body = resp.Header, resp.Body
+	r.stall.start(e.StallTimeout, giveUp)
 	if resp.StatusCode/100 != 2 {
 		defer r.Close()
-		r.patience = min(r.patience, 5*time.Second)
+		r.stall.hurry(5 * time.Second)
 		text, _ := io.ReadAll(io.LimitReader(r, 64<<10)) // the status alone is enough
 		return nil, e.statusError(resp.StatusCode, resp.Header, text)
 	}
@@ -126,14 +127,14 @@ func (e *Endpoint) dialError(ctx context.Context, address *url.URL, err error) e
 // Read reads the body. Only the time spent in here counts as the provider's
 // silence, so a slow client is not taken for a stalled provider.
 func (r *Response) Read(p []byte) (int, error) {
-	r.watchdog.Reset(r.patience)
+	r.stall.waiting(time.Now())
 	n, err := r.body.Read(p)
-	r.watchdog.Stop()
+	r.stall.waiting(time.Time{})
 	switch {
 	case err == nil || errors.Is(err, io.EOF):
 		return n, err
 	case errors.Is(context.Cause(r.ctx), errSilence):
-		return n, turn.Errorf(turn.TimedOut, "the provider sent nothing for %v (stallTimeoutSec)", r.patience)
+		return n, turn.Errorf(turn.TimedOut, "the provider sent nothing for %v (stallTimeoutSec)", r.stall.patience)
 	case r.ctx.Err() != nil:
 		return n, context.Cause(r.ctx)
 	}
@@ -142,6 +143,7 @@ func (r *Response) Read(p []byte) (int, error) {
 
 // Close releases the connection.
 func (r *Response) Close() {
+	r.stall.stop()
 	_ = r.body.Close() // nothing was written, so nothing can be lost
 	r.cancel(nil)
 }

@@ -49,9 +49,10 @@ type readBuffer [readSize]byte
 
 var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
 
-// Events decodes the body as an event stream, and closes it.
+// Events decodes the body as an event stream, and closes it. If the terminal signal
+// never comes it just stops, which the relay makes an error of (turn.Unfinished).
 func (r *Response) Events(dec Decoder) turn.Stream {
-	return turn.Complete(func(yield func(turn.Event, error) bool) {
+	return func(yield func(turn.Event, error) bool) {
 		defer r.Close()
 		buf, _ := readBuffers.Get().(*readBuffer)
 		defer readBuffers.Put(buf)
@@ -95,7 +96,7 @@ func (r *Response) Events(dec Decoder) turn.Stream {
 				return
 			}
 			if progress == Trailing {
-				r.patience = min(r.patience, trailingWait)
+				r.stall.hurry(trailingWait)
 			}
 			if err = events.Fill(); errors.Is(err, sse.ErrTooLarge) {
 				err = turn.Errorf(turn.Broken, "in the provider's stream, %v", err)
@@ -107,14 +108,14 @@ func (r *Response) Events(dec Decoder) turn.Stream {
 		}
 		if err == nil {
 			// Before the finish goes out: a client hangs up on it, which would cost us this connection.
-			r.patience = drainWait
+			r.stall.hurry(drainWait)
 			_, _ = r.Read(buf[:])
 		}
 		if out, err = dec.End(out); err == nil && len(out) == 0 && (document != nil || total == 0) {
 			err = r.noAnswer(document)
 		}
 		emit(err)
-	})
+	}
 }
 
 // noAnswer explains a body that was never an answer, such as a login page or an error in a form of its own.
