@@ -4,9 +4,10 @@ import (
 	"regexp"
 	"strings"
 
-	"opencodex/internal/lazy"
-
 	"github.com/go-json-experiment/json/jsontext"
+
+	"opencodex/internal/jsonx"
+	"opencodex/internal/lazy"
 )
 
 // Replaying results as text teaches a model two bad habits: it opens its
@@ -16,11 +17,11 @@ var echoes = lazy.Regexp(`(?m)^[ \t]*(?:` + regexp.QuoteMeta(resultMarker) + `|`
 	regexp.QuoteMeta(innerMarker) + `).*(?:\n.+)*\n*`)
 
 // withoutEchoes removes each paragraph that imitates a result.
-func withoutEchoes(text string) string {
-	if !strings.Contains(text, "[Tool ") && !strings.Contains(text, innerMarker) {
+func withoutEchoes(text jsonx.Text) jsonx.Text {
+	if !text.Contains("[Tool ") && !text.Contains(innerMarker) {
 		return text
 	}
-	return strings.TrimSpace(echoes().ReplaceAllString(text, ""))
+	return jsonx.Quote(strings.TrimSpace(echoes().ReplaceAllString(text.String(), "")))
 }
 
 const (

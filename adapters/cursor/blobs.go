@@ -1,6 +1,50 @@
 package cursor
 
-import "opencodex/adapters/cursor/agentpb"
+import (
+	"crypto/sha256"
+
+	"google.golang.org/protobuf/proto"
+
+	"opencodex/adapters/cursor/agentpb"
+)
+
+// A blob appends its bytes to dst, the same each time. So a history, which is
+// both roots and steps, is not held twice more beside the request.
+type blob func(dst []byte) []byte
+
+func literal(data []byte) blob { return func(dst []byte) []byte { return append(dst, data...) } }
+
+func encoded(m proto.Message) blob { return literal(marshal(m)) }
+
+// blobs are those of one prompt, by id. The zero value is ready.
+type blobs struct {
+	byID    map[string]blob
+	scratch []byte
+}
+
+// bytesOf returns bytes that are valid until the next use of b.
+func (b *blobs) bytesOf(write blob) []byte {
+	b.scratch = write(b.scratch[:0])
+	return b.scratch
+}
+
+// store returns the blob's id.
+func (b *blobs) store(write blob) []byte {
+	if b.byID == nil {
+		b.byID = map[string]blob{}
+	}
+	id := sha256.Sum256(b.bytesOf(write))
+	b.byID[string(id[:])] = write
+	return id[:]
+}
+
+// get is bytesOf by id. It returns nil for an unknown one.
+func (b *blobs) get(id []byte) []byte {
+	if write := b.byID[string(id)]; write != nil {
+		return b.bytesOf(write)
+	}
+	return nil
+}
 
 const (
 	maxStoredBlobs = 4096
@@ -13,13 +57,13 @@ type blobStore struct {
 	bytes int
 }
 
-// answer replies to a KV request. Ours are the blobs of the prompt.
-func (s *blobStore) answer(req *agentpb.KvServerMessage, ours map[string][]byte) *agentpb.AgentClientMessage {
+// answer replies to a KV request. Ours are the blobs of the prompt, so the reply must be sent at once.
+func (s *blobStore) answer(req *agentpb.KvServerMessage, ours *blobs) *agentpb.AgentClientMessage {
 	reply := &agentpb.KvClientMessage{Id: req.GetId()}
 	if get := req.GetGetBlobArgs(); get != nil {
 		data, ok := s.blobs[string(get.GetBlobId())]
 		if !ok {
-			data = ours[string(get.GetBlobId())]
+			data = ours.get(get.GetBlobId())
 		}
 		reply.Kind = &agentpb.KvClientMessage_GetBlobResult{GetBlobResult: &agentpb.GetBlobResult{BlobData: data}}
 	} else if set := req.GetSetBlobArgs(); set != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
 )
 
@@ -19,11 +20,11 @@ const (
 
 type room struct{ roots, bytes int }
 
-// take makes room for all the entries, or for none. They keep the roots that it has measured.
+// take makes room for all the entries, or for none.
 func (r *room) take(entries ...entry) bool {
 	left := room{r.roots - len(entries), r.bytes}
 	for i := 0; i < len(entries) && left.roots >= 0 && left.bytes >= 0; i++ {
-		left.bytes -= len(entries[i].root())
+		left.bytes -= entries[i].rootSize()
 	}
 	if left.roots < 0 || left.bytes < 0 {
 		return false
@@ -92,7 +93,7 @@ func shared(results []entry, left room) []entry {
 	for i := range results {
 		smallestFirst[i] = &results[i]
 	}
-	slices.SortStableFunc(smallestFirst, func(a, b *entry) int { return len(a.text) - len(b.text) })
+	slices.SortStableFunc(smallestFirst, func(a, b *entry) int { return a.text.Len() - b.text.Len() })
 	for i, e := range smallestFirst {
 		left.bytes -= e.cutTo(left.bytes / (len(results) - i))
 	}
@@ -101,16 +102,19 @@ func shared(results []entry, left room) []entry {
 
 // cutTo shortens the entry until its root is at most limit bytes, and returns that root's size.
 func (e *entry) cutTo(limit int) int {
-	size := len(e.root())
+	size := e.rootSize()
 	if size > limit && e.result != nil && len(e.result.args) > maxShortArgs {
 		short := *e.result
-		short.args = strings.ToValidUTF8(short.args[:maxShortArgs], "") + "…"
-		e.text = short.String()
-		size = len(e.root())
+		short.quotedArgs = jsonx.Quote(strings.ToValidUTF8(short.args[:maxShortArgs], "") + "…")
+		e.text = short.text()
+		size = e.rootSize()
 	}
-	for text := e.text; size > limit && text != ""; size = len(e.root()) {
+	if size <= limit {
+		return size
+	}
+	for text := e.text.String(); size > limit && text != ""; size = e.rootSize() {
 		text = strings.ToValidUTF8(text[:max(0, len(text)*limit/size-len(cutMarker))], "")
-		e.text = text + cutMarker
+		e.text = jsonx.Quote(text + cutMarker)
 	}
 	return size
 }

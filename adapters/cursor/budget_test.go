@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"opencodex/internal/jsonx"
 )
 
 func TestAnyHistoryIsFittedWithItsLatestStep(t *testing.T) {
@@ -14,22 +16,23 @@ func TestAnyHistoryIsFittedWithItsLatestStep(t *testing.T) {
 		text := func(most int) string { return strings.Repeat("é\"", random.IntN(most)) }
 		var history []entry
 		for range 1 + random.IntN(6) {
-			history = append(history, entry{role: "user", text: fmt.Sprint(len(history), text(2000)), opensTurn: true})
+			history = append(history, entry{role: "user", text: jsonx.Quote(fmt.Sprint(len(history), text(2000))), opensTurn: true})
 			for range random.IntN(120) {
-				history = append(history, entry{role: "assistant", text: "step" + text(2000)})
+				history = append(history, entry{role: "assistant", text: jsonx.Quote("step" + text(2000))})
 			}
 		}
 		lead, unseen := history[turnStart(history)], 1+random.IntN(8)
 		for i := range unseen {
-			r := &result{id: fmt.Sprint("id", i), args: text(30_000), output: "OUT" + text(60_000)}
-			history = append(history, entry{role: "assistant", text: r.String(), result: r, trailing: true})
+			args := text(30_000)
+			r := &result{id: fmt.Sprint("id", i), args: args, quotedArgs: jsonx.Quote(args), output: jsonx.Quote("OUT" + text(60_000))}
+			history = append(history, entry{role: "assistant", text: r.text(), result: r, trailing: true})
 		}
 		got, err := fitted(nil, history)
 		if left := (room{maxRoots, maxRootBytes}); err != nil || !left.take(got...) || !got[0].opensTurn || got[turnStart(got)].text != lead.text {
 			t.Fatalf("%d of %d entries, %v", len(got), len(history), err)
 		}
 		for i, e := range got[len(got)-unseen:] {
-			if !strings.Contains(e.text, fmt.Sprint("id", i)) || !strings.Contains(e.text, "OUT") || !utf8.ValidString(e.text) {
+			if text := e.text.String(); !strings.Contains(text, fmt.Sprint("id", i)) || !strings.Contains(text, "OUT") || !utf8.ValidString(text) {
 				t.Fatalf("result %d is lost or broken: %.80s", i, e.text)
 			}
 		}

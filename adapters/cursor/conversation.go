@@ -15,12 +15,13 @@ const (
 	maxRenewals      = 3
 )
 
-// Memory keeps a little about each client thread and each account. It is only a
+// Memory keeps a little about each client thread, account and tool. It is only a
 // cache: a thread that it has forgotten goes on under its first id. The zero value is ready.
 type Memory struct {
 	mu       sync.Mutex
 	byThread map[string]*conversation
 	models   sync.Map // provider name to []string
+	schemas  schemaCache
 }
 
 func (m *Memory) setWireIDs(provider string, ids []string) { m.models.Store(provider, ids) }

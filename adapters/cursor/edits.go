@@ -22,7 +22,7 @@ const (
 		`"new_string":{"type":"string","description":"The lines that replace them."}`
 )
 
-func editHelpers(p *turn.Prepared) (helpers []*tool) {
+func editHelpers(p *turn.Prepared, schemas *schemaCache) (helpers []*tool) {
 	for _, h := range []struct{ name, description, schema string }{
 		{
 			editFile, "Replaces lines in a file, or creates a file.",
@@ -35,7 +35,7 @@ func editHelpers(p *turn.Prepared) (helpers []*tool) {
 		},
 	} {
 		if p.Declared(h.name) == nil {
-			helpers = append(helpers, &tool{def: define(h.name, h.description, []byte(h.schema)), schema: []byte(h.schema), rank: rankEdit})
+			helpers = append(helpers, &tool{def: define(h.name, h.description, schemas.encode([]byte(h.schema))), schema: []byte(h.schema), rank: rankEdit})
 		}
 	}
 	return helpers

@@ -28,7 +28,7 @@ func (r *run) handle(ctx context.Context, msg *agentpb.AgentServerMessage) error
 			r.calls.withdraw(abort.GetId())
 		}
 	case *agentpb.AgentServerMessage_KvServerMessage:
-		r.send(r.stored.answer(m.KvServerMessage, r.prompt.blobs))
+		r.send(r.stored.answer(m.KvServerMessage, &r.prompt.blobs))
 	case *agentpb.AgentServerMessage_InteractionQuery:
 		r.query(m.InteractionQuery)
 	case *agentpb.AgentServerMessage_ConversationCheckpointUpdate:

@@ -12,24 +12,23 @@ import (
 
 // An entry is one piece of replayed history. Its text becomes a root, which is
 // what the model reads; turns and their steps are only for Cursor's display.
+// Texts are compact, so that one measures the same from any client.
 type entry struct {
 	role      string
-	text      string // empty for an entry that is only steps
+	text      jsonx.Text // empty for an entry that is only steps
 	opensTurn bool
-	note      bool                        // the client's own message, which is never what a task began with
-	result    *result                     // what text was made from
-	trailing  bool                        // the model has not yet seen it
-	steps     []*agentpb.ConversationStep // for native models; others get text as a step
-
-	encoded     []byte // the root,
-	encodedText string // while text is still this
+	note      bool    // the client's own message, which is never what a task began with
+	result    *result // what text was made from
+	trailing  bool    // the model has not yet seen it
+	steps     []blob  // for native models; others get text as a step
 }
 
 // A result is a call with its outcome.
 type result struct {
-	id, name, args, output string
-	failed                 bool
-	times                  int
+	id, name, args     string
+	quotedArgs, output jsonx.Text
+	failed             bool
+	times              int
 }
 
 // The lines that open a result. Models sometimes echo them.
@@ -39,43 +38,48 @@ const (
 	innerMarker  = "[tool_result]"
 )
 
-// String words the result. Without the invoked line, models run the command again.
-func (r *result) String() string {
+// text words the result. Without the invoked line, models run the command again.
+func (r *result) text() jsonx.Text {
 	marker := resultMarker
 	if r.failed {
 		marker = errorMarker
 	}
-	return fmt.Sprintf("%s\n%s\ncall_id: %s\nname: %s\ninvoked: %s with %s\nis_error: %t\noutput:\n%s%s",
-		marker, innerMarker, strings.ReplaceAll(r.id, "\n", " "), r.name, r.name, r.args, r.failed, r.output, repeats(r.times))
+	head := fmt.Sprintf("%s\n%s\ncall_id: %s\nname: %s\ninvoked: %s with ", marker, innerMarker, strings.ReplaceAll(r.id, "\n", " "), r.name, r.name)
+	outcome := fmt.Sprintf("\nis_error: %t\noutput:\n", r.failed)
+	return repeated(jsonx.Join("", jsonx.Quote(head), r.quotedArgs, jsonx.Quote(outcome), r.output), r.times)
 }
 
-func repeats(times int) string {
+func repeated(text jsonx.Text, times int) jsonx.Text {
 	if times < 2 {
-		return ""
+		return text
 	}
-	return fmt.Sprintf("\n[This happened %d times in a row.]", times)
+	return jsonx.Join("\n", text, jsonx.Quote(fmt.Sprintf("[This happened %d times in a row.]", times)))
 }
 
-func (e *entry) root() []byte {
-	if e.encoded != nil && e.encodedText == e.text {
-		return e.encoded
+// wrapping is the JSON before and after the text in the entry's root.
+func (e *entry) wrapping() (before, after string) {
+	switch e.role {
+	case "system":
+		return `{"role":"system","content":`, `}`
+	case "user":
+		return `{"role":"user","content":[{"type":"text","text":`, `}]}`
 	}
-	var w jsonx.Writer
-	w.Object(func() {
-		w.Key("role").Str(e.role)
-		if w.Key("content"); e.role == "system" {
-			w.Str(e.text)
-			return
-		}
-		w.Array(func() {
-			w.Object(func() {
-				w.Key("type").Str("text")
-				w.Key("text").Str(e.text)
-			})
-		})
-	})
-	e.encoded, e.encodedText = w.Buf, e.text
-	return w.Buf
+	return `{"role":"assistant","content":[{"type":"text","text":`, `}]}`
+}
+
+func (e *entry) rootSize() int {
+	before, after := e.wrapping()
+	return len(before) + len(`""`) + e.text.Len() + len(after)
+}
+
+func (e *entry) root() blob {
+	before, after := e.wrapping()
+	text := e.text
+	return func(dst []byte) []byte {
+		w := jsonx.Writer{Buf: append(dst, before...)}
+		w.Text(text)
+		return append(w.Buf, after...)
+	}
 }
 
 // resultsAsText reports whether the model must be shown tool results as text, and then told to go on.
@@ -91,9 +95,10 @@ type historian struct {
 }
 
 func (h *historian) read(messages []turn.Message) []entry {
+	h.entries = make([]entry, 0, len(messages))
 	for i, m := range messages {
 		if len(h.entries) == 0 && m.Role == turn.Assistant {
-			h.entries = append(h.entries, entry{role: "user", text: "(The conversation begins.)", opensTurn: true})
+			h.entries = append(h.entries, entry{role: "user", text: jsonx.Quote("(The conversation begins.)"), opensTurn: true})
 		}
 		switch m.Role {
 		case turn.Assistant:
@@ -112,18 +117,18 @@ func (h *historian) read(messages []turn.Message) []entry {
 
 // assistant leaves calls out: a model copies a call that it sees written as text.
 func (h *historian) assistant(parts []turn.Part) {
-	e := entry{role: "assistant", text: withoutEchoes(turn.Text(parts, turn.TextPart, "\n\n").String())}
+	e := entry{role: "assistant", text: withoutEchoes(turn.Text(parts, turn.TextPart, "\n\n").Compact())}
 	if h.model.Native {
 		thought := turn.Text(parts, turn.ReasoningPart, "\n").String()
 		if thought != "" {
-			e.steps = append(e.steps, &agentpb.ConversationStep{Kind: &agentpb.ConversationStep_ThinkingMessage{ThinkingMessage: &agentpb.ThinkingMessage{Text: thought}}})
+			e.steps = append(e.steps, encoded(&agentpb.ConversationStep{Kind: &agentpb.ConversationStep_ThinkingMessage{ThinkingMessage: &agentpb.ThinkingMessage{Text: thought}}}))
 		}
-		if e.text != "" {
+		if !e.text.IsZero() {
 			e.steps = append(e.steps, textStep(e.text))
 		}
-		e.text = strings.TrimSpace(thought + "\n\n" + e.text)
+		e.text = jsonx.Quote(strings.TrimSpace(thought + "\n\n" + e.text.String()))
 	}
-	if e.text != "" {
+	if !e.text.IsZero() {
 		h.entries = append(h.entries, e)
 	}
 }
@@ -137,40 +142,41 @@ func (h *historian) results(asked, answered []turn.Part, trailing bool) {
 		outcome := answered[0].Result
 		answered = answered[1:]
 		r := &result{
-			id: cursorID(part.Call.ID), name: h.tools.nameOnWire(part.Call.Name), args: part.Call.Args,
+			id: cursorID(part.Call.ID), name: h.tools.nameOnWire(part.Call.Name), args: part.Call.Args, quotedArgs: part.Call.ArgsText().Compact(),
 			output: plainText(outcome.Parts, nil), failed: outcome.Failed,
 		}
 		e := entry{role: "assistant", trailing: trailing}
 		if resultsAsText(h.model) {
-			e.text, e.result = r.String(), r
+			e.text, e.result = r.text(), r
 		}
 		if h.model.Native {
-			e.steps = append(e.steps, callStep(r))
+			e.steps = append(e.steps, encoded(callStep(r)))
 		}
 		h.entries = append(h.entries, e)
 	}
 }
 
 // plainText writes parts as text, with a marker for each image or file. Attached says which images go with the action.
-func plainText(parts []turn.Part, attached map[*turn.Media]bool) string {
-	texts := make([]string, len(parts))
+func plainText(parts []turn.Part, attached map[*turn.Media]bool) jsonx.Text {
+	texts := make([]jsonx.Text, len(parts))
 	for i, part := range parts {
 		switch {
 		case part.Kind == turn.FilePart:
-			texts[i] = "[A file was here, which this model cannot read.]"
+			texts[i] = jsonx.Quote("[A file was here, which this model cannot read.]")
 		case attached[part.Media]:
-			texts[i] = "[Image attached.]"
+			texts[i] = jsonx.Quote("[Image attached.]")
 		case part.Media != nil:
-			texts[i] = "[An image was here. You can see it only if it is attached to the latest message.]"
+			texts[i] = jsonx.Quote("[An image was here. You can see it only if it is attached to the latest message.]")
 		default:
-			texts[i] = part.Text.String()
+			texts[i] = part.Text.Compact()
 		}
 	}
-	return strings.Join(texts, "\n\n")
+	return jsonx.Join("\n\n", texts...)
 }
 
 // folded makes one entry of a run of equal ones, which would teach the model to go on repeating.
-func folded(entries []entry) (out []entry) {
+func folded(entries []entry) []entry {
+	out := make([]entry, 0, len(entries))
 	same := func(a, b *entry) bool {
 		if a.result == nil || b.result == nil {
 			return a.role == b.role && a.text == b.text
@@ -183,23 +189,23 @@ func folded(entries []entry) (out []entry) {
 			times++
 			continue
 		}
-		if e.text += repeats(times); e.result != nil {
+		if e.text = repeated(e.text, times); e.result != nil {
 			e.result.times = times
 		}
 		if out = append(out, e); times >= 3 && !e.opensTurn {
-			out = append(out, entry{role: "user", trailing: e.trailing, text: "The same step has given the same result several times. Try another approach."})
+			out = append(out, entry{role: "user", trailing: e.trailing, text: jsonx.Quote("The same step has given the same result several times. Try another approach.")})
 		}
 		times = 1
 	}
 	return out
 }
 
-func textStep(text string) *agentpb.ConversationStep {
-	return &agentpb.ConversationStep{Kind: &agentpb.ConversationStep_AssistantMessage{AssistantMessage: &agentpb.AssistantMessage{Text: text}}}
+func textStep(text jsonx.Text) blob {
+	return func(dst []byte) []byte { return agentpb.AppendTextStep(dst, text.Append) }
 }
 
 func callStep(r *result) *agentpb.ConversationStep {
-	output := &agentpb.McpToolResultContentItem{Kind: &agentpb.McpToolResultContentItem_Text{Text: &agentpb.McpTextContent{Text: r.output}}}
+	output := &agentpb.McpToolResultContentItem{Kind: &agentpb.McpToolResultContentItem_Text{Text: &agentpb.McpTextContent{Text: r.output.String()}}}
 	call := &agentpb.McpToolCall{
 		Args: &agentpb.McpArgs{Name: r.name, ToolName: r.name, ProviderIdentifier: toolProvider, ToolCallId: r.id, Args: encodeArguments(r.args)},
 		Result: &agentpb.McpToolResult{Kind: &agentpb.McpToolResult_Success{

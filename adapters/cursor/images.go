@@ -35,7 +35,7 @@ func (p *prompt) attach(parts []turn.Part) (images []*agentpb.SelectedImage, att
 		attached[part.Media], images = true, append(images, &agentpb.SelectedImage{
 			Uuid: id, Path: "attachment-" + id + "." + format, MimeType: "image/" + format,
 			Dimension: &agentpb.SelectedImage_Dimension{Width: int32(size.X), Height: int32(size.Y)},
-			Kind:      &agentpb.SelectedImage_BlobIdWithData_{BlobIdWithData: &agentpb.SelectedImage_BlobIdWithData{BlobId: p.store(data), Data: data}},
+			Kind:      &agentpb.SelectedImage_BlobIdWithData_{BlobIdWithData: &agentpb.SelectedImage_BlobIdWithData{BlobId: p.store(literal(data)), Data: data}},
 		})
 	}
 	slices.Reverse(images)

@@ -24,12 +24,12 @@ func TestALongTaskKeepsTheQuestionThatAClientsNoteFollows(t *testing.T) {
 			turn.Message{Role: turn.Results, Parts: []turn.Part{{Kind: turn.ResultPart, Result: &turn.Result{CallID: id, Parts: []turn.Part{turn.Say(id)}}}}})
 	}
 	prepared := turn.Prepare(&turn.Request{Messages: messages}, turn.Rules{MaxCallID: maxCallID})
-	p, err := replay(prepared, modelid.Model{}, offer(prepared), builtInsRefused)
+	p, err := replay(prepared, modelid.Model{}, offer(prepared, new(schemaCache)), builtInsRefused)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if roots := p.state.RootPromptMessagesJson; len(roots) != maxRoots || !strings.Contains(string(p.blobs[string(roots[1])]), "the question") {
-		t.Errorf("%d roots, and the history begins with %s", len(roots), p.blobs[string(roots[1])])
+	if roots := p.state.RootPromptMessagesJson; len(roots) != maxRoots || !strings.Contains(string(p.get(roots[1])), "the question") {
+		t.Errorf("%d roots, and the history begins with %s", len(roots), p.get(roots[1]))
 	}
 }
 
@@ -48,7 +48,7 @@ func TestWhatARunHoldsBackIsBounded(t *testing.T) {
 	} {
 		for _, frames := range []int{7, 9} {
 			p := turn.Prepare(&turn.Request{Tools: []turn.Tool{{ToolName: turn.ToolName{Name: "wait"}}}}, turn.Rules{})
-			prompt, _ := replay(p, modelid.Model{}, offer(p), builtInsRefused)
+			prompt, _ := replay(p, modelid.Model{}, offer(p, new(schemaCache)), builtInsRefused)
 			r := &run{Adapter: &Adapter{Endpoint: &upstream.Endpoint{StallTimeout: time.Hour}}, prompt: prompt, yield: func(turn.Event, error) bool { return true }}
 			server := make(pipe, frames)
 			for i := range frames {

@@ -2,7 +2,6 @@ package cursor
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"os"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"opencodex/adapters/cursor/agentpb"
 	"opencodex/adapters/cursor/modelid"
+	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
 )
 
@@ -19,7 +19,7 @@ import (
 type prompt struct {
 	model modelid.Model
 	tools *toolset
-	blobs map[string][]byte
+	blobs
 
 	state    *agentpb.ConversationStateStructure
 	action   *agentpb.ConversationAction
@@ -33,19 +33,13 @@ type prompt struct {
 
 func (p *prompt) tokens() int { return turn.Tokens(p.bytes) }
 
-func (p *prompt) store(blob []byte) []byte {
-	id := sha256.Sum256(blob)
-	p.blobs[string(id[:])] = blob
-	return id[:]
-}
-
 func replay(req *turn.Prepared, model modelid.Model, tools *toolset, own builtIns) (*prompt, error) {
-	p := &prompt{model: model, tools: tools, blobs: map[string][]byte{}, state: &agentpb.ConversationStateStructure{}}
+	p := &prompt{model: model, tools: tools, state: &agentpb.ConversationStateStructure{}}
 	instructions, messages := req.Leading()
-	system := []entry{{role: "system", text: cmp.Or(plainText(instructions, nil), "You are a helpful assistant.")}}
+	system := []entry{{role: "system", text: cmp.Or(plainText(instructions, nil), jsonx.Quote("You are a helpful assistant."))}}
 	for _, note := range []string{tools.note(own), formatNote(req.Format)} {
 		if note != "" {
-			system = append(system, entry{role: "system", text: note})
+			system = append(system, entry{role: "system", text: jsonx.Quote(note)})
 		}
 	}
 
@@ -92,33 +86,38 @@ func formatNote(f *turn.Format) string {
 func (p *prompt) setState(entries []entry) {
 	var turns []*agentpb.AgentConversationTurnStructure
 	for _, e := range entries {
-		if e.text != "" {
-			root := e.root()
-			p.state.RootPromptMessagesJson = append(p.state.RootPromptMessagesJson, p.store(root))
-			p.rootBytes += len(root)
+		if !e.text.IsZero() {
+			p.state.RootPromptMessagesJson = append(p.state.RootPromptMessagesJson, p.store(e.root()))
+			p.rootBytes += e.rootSize()
 		}
 		p.hasResults = p.hasResults || e.result != nil
-		if e.role == "assistant" && !p.model.Native {
-			e.steps = []*agentpb.ConversationStep{textStep(e.text)} // any other kind of step makes these models fail
-		}
 		if e.opensTurn {
-			turns = append(turns, &agentpb.AgentConversationTurnStructure{UserMessage: p.store(marshal(userMessage(e.text, nil)))})
+			turns = append(turns, &agentpb.AgentConversationTurnStructure{UserMessage: p.store(pastUserMessage(e.text))})
+		}
+		if e.role == "assistant" && !p.model.Native {
+			e.steps = []blob{textStep(e.text)} // any other kind of step makes these models fail
 		}
 		for _, step := range e.steps {
-			blob, last := marshal(step), turns[len(turns)-1]
-			if last.Steps = append(last.Steps, p.store(blob)); e.text == "" {
-				p.bytes += len(blob)
+			last := turns[len(turns)-1]
+			if last.Steps = append(last.Steps, p.store(step)); e.text.IsZero() {
+				p.bytes += len(p.bytesOf(step))
 			}
 		}
 	}
 	for _, t := range turns {
 		whole := &agentpb.ConversationTurnStructure{Kind: &agentpb.ConversationTurnStructure_AgentConversationTurn{AgentConversationTurn: t}}
-		p.state.Turns = append(p.state.Turns, p.store(marshal(whole)))
+		p.state.Turns = append(p.state.Turns, p.store(encoded(whole)))
 	}
 }
 
 func userMessage(text string, images []*agentpb.SelectedImage) *agentpb.UserMessage {
 	return &agentpb.UserMessage{Text: text, MessageId: turn.NewUUID(), Mode: 1, SelectedContext: &agentpb.SelectedContext{SelectedImages: images}}
+}
+
+// pastUserMessage is a userMessage with no images.
+func pastUserMessage(text jsonx.Text) blob {
+	rest := marshal(userMessage("", nil))
+	return func(dst []byte) []byte { return append(agentpb.AppendText(dst, text.Append), rest...) }
 }
 
 // setAction sends what is new: messages, which follow results if there are any.
@@ -131,7 +130,7 @@ func (p *prompt) setAction(messages []turn.Message, results []turn.Part) {
 		shown = turn.ResultMedia(results)
 	}
 	images, attached := p.attach(append(shown, parts...))
-	text := plainText(parts, attached)
+	text := plainText(parts, attached).String()
 	if results != nil && !p.endsWithUser && (text != "" || resultsAsText(p.model)) {
 		text = strings.TrimSpace(text + "\n\nGo on with the task from the tool results above, without repeating them.")
 	}

@@ -106,12 +106,8 @@ func (r *run) converse(ctx context.Context, conn stream) error {
 			if !open {
 				return r.closed(conn.Err())
 			}
-			r.lastFrame = time.Now()
-			if err := r.handle(ctx, msg); err != nil {
+			if err := r.handleQueued(ctx, msg); err != nil {
 				return err
-			}
-			if r.filter.held.Len()+r.calls.bytes > maxHeldBytes {
-				return turn.Errorf(turn.Broken, "Cursor sent more than %d MiB of tool calls in one turn", maxHeldBytes>>20)
 			}
 		case job := <-r.execs.finished:
 			r.execs.forget(job)
@@ -131,6 +127,23 @@ func (r *run) converse(ctx context.Context, conn stream) error {
 		}
 	}
 	return nil
+}
+
+// handleQueued handles msg, and those that are already queued behind it.
+func (r *run) handleQueued(ctx context.Context, msg *agentpb.AgentServerMessage) error {
+	for queued := len(r.stream.Messages()); ; queued-- {
+		r.lastFrame = time.Now()
+		if err := r.handle(ctx, msg); err != nil {
+			return err
+		}
+		if r.filter.held.Len()+r.calls.bytes > maxHeldBytes {
+			return turn.Errorf(turn.Broken, "Cursor sent more than %d MiB of tool calls in one turn", maxHeldBytes>>20)
+		}
+		if queued == 0 || r.left || len(r.execs.finished) > 0 || ctx.Err() != nil {
+			return nil
+		}
+		msg = <-r.stream.Messages()
+	}
 }
 
 // deadline says when waiting ends, and whether that is a failure. While an exec works there is none.

@@ -53,7 +53,7 @@ func TestTimersEndARun(t *testing.T) {
 			p := turn.Prepare(&turn.Request{
 				Tools: []turn.Tool{{ToolName: turn.ToolName{Name: "wait"}}, {ToolName: turn.ToolName{Name: "other"}}}, ParallelCalls: &c.parallel,
 			}, turn.Rules{})
-			prompt, _ := replay(p, modelid.Model{}, offer(p), builtInsRefused)
+			prompt, _ := replay(p, modelid.Model{}, offer(p, new(schemaCache)), builtInsRefused)
 			r := &run{Adapter: &Adapter{Endpoint: &upstream.Endpoint{StallTimeout: time.Hour}}, prompt: prompt, yield: func(turn.Event, error) bool { return true }}
 			server := make(pipe, len(c.script))
 			for i, msg := range c.script {

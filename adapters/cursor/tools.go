@@ -9,10 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	"opencodex/adapters/cursor/agentpb"
-	"opencodex/internal/jsonx"
 	"opencodex/internal/turn"
 )
 
@@ -81,7 +79,7 @@ func (ts *toolset) nameOnWire(alias string) string {
 }
 
 // offer builds the toolset. A tool choice only filters it: nothing can force a call.
-func offer(p *turn.Prepared) *toolset {
+func offer(p *turn.Prepared, schemas *schemaCache) *toolset {
 	ts := &toolset{prepared: p, byName: map[string]*tool{}}
 	pinned := p.ToolChoice.Mode == turn.ChooseNamed
 	var all []*tool
@@ -91,7 +89,7 @@ func offer(p *turn.Prepared) *toolset {
 			continue
 		}
 		entry := &tool{alias: t.Name, declared: p.Declared(t.Name), schema: t.Schema}
-		entry.def = define(ts.nameOnWire(t.Name), t.Description.String(), advertisedSchema(t))
+		entry.def = define(ts.nameOnWire(t.Name), t.Description.String(), schemas.encode(advertisedSchema(t)))
 		switch entry.rank, _ = unprefixed(t.Name); {
 		case i >= p.Listed:
 			entry.rank = min(entry.rank, rankFound)
@@ -102,7 +100,7 @@ func offer(p *turn.Prepared) *toolset {
 		}
 		all = append(all, entry)
 		if t.Name == turn.PatchTool && entry.freeform() && !pinned {
-			all = append(all, editHelpers(p)...)
+			all = append(all, editHelpers(p, schemas)...)
 		}
 	}
 
@@ -137,23 +135,8 @@ func advertisedSchema(t *turn.Tool) []byte {
 	return schema
 }
 
-func define(name, description string, schema []byte) *agentpb.McpToolDefinition {
-	return &agentpb.McpToolDefinition{Name: name, ToolName: name, ProviderIdentifier: toolProvider, Description: description, InputSchema: encodeValue(schema)}
-}
-
-// encodeValue turns valid JSON into a serialized Value. What a Value cannot hold becomes null.
-func encodeValue(text []byte) []byte {
-	var tree any
-	_ = jsonx.Decode(text, &tree)
-	value, _ := structpb.NewValue(tree)
-	return marshal(cmp.Or(value, structpb.NewNullValue()))
-}
-
-// marshal is deterministic, since a blob's id is its hash. It fails only on
-// invalid UTF-8, which no decoded request holds.
-func marshal(m proto.Message) []byte {
-	data, _ := proto.MarshalOptions{Deterministic: true}.Marshal(m)
-	return data
+func define(name, description string, encodedSchema []byte) *agentpb.McpToolDefinition {
+	return &agentpb.McpToolDefinition{Name: name, ToolName: name, ProviderIdentifier: toolProvider, Description: description, InputSchema: encodedSchema}
 }
 
 func (ts *toolset) definitions() []*agentpb.McpToolDefinition {

@@ -123,7 +123,7 @@ func (w *encoder) calls(parts []turn.Part, extraContent []jsontext.Value) {
 		}
 		w.Object(func() {
 			w.Key("id").Str(part.Call.ID)
-			w.function(part.Call.Name, func() { w.arguments(part.Call) })
+			w.function(part.Call.Name, func() { w.Key("arguments").Text(part.Call.ArgsText()) })
 			written := []string{"id", "type", "function", "index"}
 			if len(extraContent) > 0 {
 				w.Key("extra_content").Raw(extraContent[0])
@@ -131,14 +131,6 @@ func (w *encoder) calls(parts []turn.Part, extraContent []jsontext.Value) {
 			}
 			w.Others(part.Raw, written...)
 		})
-	}
-}
-
-func (w *encoder) arguments(c *turn.Call) {
-	if w.Key("arguments"); c.Quoted != nil {
-		w.Raw(c.Quoted)
-	} else {
-		w.Str(c.Args)
 	}
 }
 

@@ -35,6 +35,29 @@ func TestDecodedValuesOutliveTheirBuffer(t *testing.T) {
 	}
 }
 
+func FuzzATextIsWhatTheLibraryUnquotes(f *testing.F) {
+	for _, seed := range []string{``, `plain`, `\"\\\/\b\f\n\r\t`, `a\\u0041\\n`, `é\n\u00e9\t\ud83c\udf0d\u001b.`, `\ud83d\n`, `\\`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, escaped string) {
+		var (
+			text Text
+			args Args
+			want string
+		)
+		quoted := []byte(`"` + escaped + `"`)
+		if Decode(quoted, &want) != nil {
+			return
+		}
+		if Decode(quoted, &text) != nil || Decode(quoted, &args) != nil || text.String() != want || string(args) != want || string(text.Append([]byte("x"))) != "x"+want {
+			t.Errorf("got %q and %q, want %q", text, args, want)
+		}
+		if compact := text.Compact(); compact.String() != want || compact.Len() > Quote(want).Len()+strings.Count(want, "/") {
+			t.Errorf("compacted to %s", compact.escaped)
+		}
+	})
+}
+
 func TestErrorsNameThePlaceAndQuoteNoValue(t *testing.T) {
 	for body, want := range map[string]string{
 		`{"text":"secret`:                      "not valid JSON at byte 15",

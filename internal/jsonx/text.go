@@ -1,6 +1,7 @@
 package jsonx
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -42,13 +43,44 @@ func (t Text) String() string {
 	if !strings.Contains(t.escaped, `\`) {
 		return t.escaped
 	}
-	return unquoted(view(`"` + t.escaped + `"`))
+	return frozen(t.Append(make([]byte, 0, t.Len())))
 }
 
-// unquoted returns the value of a valid JSON string.
-func unquoted(quoted []byte) string {
-	plain, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
-	return frozen(plain)
+// Append adds the text to plain, unescaped.
+func (t Text) Append(plain []byte) []byte { return appendUnescaped(plain, view(t.escaped)) }
+
+// appendUnescaped takes what stands between the quotes of a valid JSON string.
+// As nothing needs checking again, it copies whole runs, and leaves only \u to the library.
+func appendUnescaped(plain, rest []byte) []byte {
+	for i := bytes.IndexByte(rest, '\\'); i >= 0; i = bytes.IndexByte(rest, '\\') {
+		plain = append(plain, rest[:i]...)
+		c := rest[i+1]
+		switch c {
+		case 'u':
+			plain, _ = jsontext.AppendUnquote(plain, slices.Concat([]byte{'"'}, rest[i:], []byte{'"'}))
+			return plain
+		case 'b':
+			c = '\b'
+		case 'f':
+			c = '\f'
+		case 'n':
+			c = '\n'
+		case 'r':
+			c = '\r'
+		case 't':
+			c = '\t'
+		}
+		plain, rest = append(plain, c), rest[i+2:]
+	}
+	return append(plain, rest...)
+}
+
+// Compact returns the text without the \u escapes that JSON does not need, which some clients write for all but ASCII.
+func (t Text) Compact() Text {
+	if !strings.Contains(t.escaped, `\u`) {
+		return t
+	}
+	return Quote(t.String())
 }
 
 // Cut splits the text at the first sep, which must be punctuation that JSON does not escape.
@@ -56,6 +88,9 @@ func (t Text) Cut(sep string) (before, after Text, found bool) {
 	before.escaped, after.escaped, found = strings.Cut(t.escaped, sep)
 	return before, after, found
 }
+
+// Contains looks in a compact text for s, which must begin with punctuation and hold nothing that JSON escapes.
+func (t Text) Contains(s string) bool { return strings.Contains(t.escaped, s) }
 
 // Len is the size on the wire, in bytes.
 func (t Text) Len() int { return len(t.escaped) }

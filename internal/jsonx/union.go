@@ -73,7 +73,7 @@ func (a *Args) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	v, err := dec.ReadValue()
 	switch v.Kind() {
 	case '"':
-		*a = Args(unquoted(v))
+		*a = Args(frozen(appendUnescaped(make([]byte, 0, len(v)), v[1:len(v)-1])))
 	case 'n':
 		*a = ""
 	default:

@@ -57,9 +57,17 @@ type Call struct {
 	ToolName
 	ID   string
 	Args string // a JSON object, or the raw input of a Freeform tool
-	// Quoted is Args as the JSON string in which the client sent them, if it did. It saves escaping them again.
+	// Quoted is Args as the client escaped them, if it did. It saves escaping them again.
 	// Whoever changes Args clears it.
-	Quoted jsontext.Value
+	Quoted jsonx.Text
+}
+
+// ArgsText is Args as a Text.
+func (c *Call) ArgsText() jsonx.Text {
+	if c.Quoted.IsZero() {
+		return jsonx.Quote(c.Args)
+	}
+	return c.Quoted
 }
 
 // A ChoiceMode says whether the model must call a tool.

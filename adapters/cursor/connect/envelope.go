@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
@@ -20,25 +21,30 @@ const (
 	maxPayloadBytes = 16 << 20
 )
 
-// seal puts a message in its envelope.
-func seal(m proto.Message) ([]byte, error) {
-	envelope, err := proto.MarshalOptions{}.MarshalAppend(make([]byte, headerBytes), m)
+// seal appends a message in its envelope. After an error it returns batch as it was.
+func seal(batch []byte, m proto.Message) ([]byte, error) {
+	sealed, err := proto.MarshalOptions{}.MarshalAppend(append(batch, make([]byte, headerBytes)...), m)
 	if err != nil {
-		return nil, turn.Errorf(turn.Invalid, "cannot encode a message for Cursor: %v", err)
+		return batch, turn.Errorf(turn.Invalid, "cannot encode a message for Cursor: %v", err)
 	}
-	size := len(envelope) - headerBytes
+	size := len(sealed) - len(batch) - headerBytes
 	if size > maxPayloadBytes {
-		return nil, turn.Errorf(turn.TooLarge, "a message for Cursor is larger than its limit of %d MiB", maxPayloadBytes>>20)
+		return batch, turn.Errorf(turn.TooLarge, "a message for Cursor is larger than its limit of %d MiB", maxPayloadBytes>>20)
 	}
-	binary.BigEndian.PutUint32(envelope[1:], uint32(size))
-	return envelope, nil
+	binary.BigEndian.PutUint32(sealed[len(batch)+1:], uint32(size))
+	return sealed, nil
+}
+
+// firstOf splits what seal has written after its first envelope.
+func firstOf(batch []byte) (envelope, rest []byte) {
+	size := headerBytes + binary.BigEndian.Uint32(batch[1:])
+	return batch[:size], batch[size:]
 }
 
 // An envelopeReader splits a stream. Its memory grows with the bytes that arrive, not with a claimed length.
 type envelopeReader struct {
-	src    io.Reader
+	src    *bufio.Reader
 	header [headerBytes]byte
-	buf    bytes.Buffer
 }
 
 // next returns a payload, which is valid until the next call, and whether it ends
@@ -57,15 +63,24 @@ func (r *envelopeReader) next() (payload []byte, last bool, err error) {
 	if size > maxPayloadBytes {
 		return nil, false, oversized()
 	}
-	r.buf.Reset()
-	if _, err := io.CopyN(&r.buf, r.src, int64(size)); err != nil {
+	if payload, err = r.take(int(size)); err != nil {
 		return nil, false, cutShort(err)
 	}
-	payload = r.buf.Bytes()
 	if flags&flagCompressed != 0 && size > 0 {
 		payload, err = gunzip(payload)
 	}
 	return payload, flags&flagEndOfStream != 0, err
+}
+
+func (r *envelopeReader) take(size int) ([]byte, error) {
+	if size > r.src.Size() {
+		var large bytes.Buffer
+		_, err := io.CopyN(&large, r.src, int64(size))
+		return large.Bytes(), err
+	}
+	payload, err := r.src.Peek(size)
+	_, _ = r.src.Discard(len(payload)) // it is buffered
+	return payload, err
 }
 
 func gunzip(packed []byte) (payload []byte, err error) {

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"encoding/base64"
@@ -37,7 +38,7 @@ func FuzzEnvelopeReader(f *testing.F) {
 	}
 	client := &Client{Endpoint: &upstream.Endpoint{}}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		whole, split := envelopeReader{src: bytes.NewReader(data)}, envelopeReader{src: iotest.OneByteReader(bytes.NewReader(data))}
+		whole, split := envelopeReader{src: bufio.NewReader(bytes.NewReader(data))}, envelopeReader{src: bufio.NewReaderSize(iotest.OneByteReader(bytes.NewReader(data)), 16)}
 		for {
 			a, last, err := whole.next()
 			b, _, splitErr := split.next()

@@ -7,8 +7,6 @@ import (
 	"io"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"opencodex/adapters/cursor/agentpb"
 	"opencodex/debugring"
 	"opencodex/internal/turn"
@@ -73,13 +71,16 @@ func (s *Stream) deliver(payload []byte, unread *backlog) error {
 			return err
 		}
 	}
-	m := new(agentpb.AgentServerMessage)
-	if proto.Unmarshal(payload, m) != nil {
+	m, err := agentpb.DecodeServerMessage(payload)
+	if err != nil {
 		return turn.Errorf(turn.Broken, "Cursor sent a frame that cannot be read")
+	}
+	if unread.add(len(payload)); len(s.messages) < cap(s.messages) { // this is the only sender
+		s.messages <- m
+		return nil
 	}
 	select {
 	case s.messages <- m:
-		unread.add(len(payload))
 		return nil
 	case <-s.ctx.Done():
 		return context.Cause(s.ctx)

@@ -29,7 +29,7 @@ type Stream struct {
 	cancel  context.CancelCauseFunc
 	workers sync.WaitGroup
 
-	outbox  chan []byte // envelopes
+	outbox  outbox
 	closing chan struct{}
 	closed  sync.Once
 	written chan struct{} // closed when the writer has stopped
@@ -42,7 +42,7 @@ type Stream struct {
 // Run starts a turn with its first message, and returns once Cursor has begun to
 // answer. It tries again only if no connection came up, so Cursor never gets a turn twice.
 func (c *Client) Run(ctx context.Context, conversationID string, first *agentpb.AgentClientMessage) (*Stream, error) {
-	envelope, err := seal(first)
+	envelope, err := seal(nil, first)
 	if err == nil && c.HTTP1 {
 		err = upstream.RequireTLS(c.Endpoint.BaseURL, "the HTTP/1.1 route to Cursor")
 	}
@@ -64,11 +64,10 @@ func (c *Client) Run(ctx context.Context, conversationID string, first *agentpb.
 func (c *Client) open(ctx context.Context, exchange *call, conversationID string, first []byte) (*Stream, error) {
 	s := &Stream{
 		client: c, started: time.Now(),
-		outbox: make(chan []byte, maxUnsent), closing: make(chan struct{}), written: make(chan struct{}),
+		outbox: newOutbox(), closing: make(chan struct{}), written: make(chan struct{}),
 		messages: make(chan *agentpb.AgentServerMessage, maxUnread), ended: make(chan struct{}),
 	}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
-	s.outbox <- first
 	id := &agentpb.BidiRequestId{RequestId: turn.NewUUID()}
 	header := c.header(conversationID)
 	header.Set("X-Request-Id", id.RequestId)
@@ -76,7 +75,7 @@ func (c *Client) open(ctx context.Context, exchange *call, conversationID string
 	var body io.Reader
 	path, transport := runPath, "http2"
 	if c.HTTP1 {
-		envelope, _ := seal(id) // a UUID always encodes
+		envelope, _ := seal(nil, id) // a UUID always encodes
 		path, transport, body = runSSEPath, "http1.1", bytes.NewReader(envelope)
 	} else {
 		header.Set("Te", "trailers")
@@ -84,7 +83,7 @@ func (c *Client) open(ctx context.Context, exchange *call, conversationID string
 		context.AfterFunc(s.ctx, func() { pipe.Close() }) // also if the transport never sees it
 		body = pipe
 		// Cursor may hold its response back until it has the first message.
-		s.workers.Go(func() { s.write(s.piped(writer)) })
+		s.workers.Go(func() { s.write(first, piped(writer)) })
 	}
 	if base, err := url.Parse(c.Endpoint.BaseURL); err == nil {
 		c.frame("dial", debugring.Str("host", base.Host), debugring.Str("transport", transport))
@@ -99,7 +98,7 @@ func (c *Client) open(ctx context.Context, exchange *call, conversationID string
 	}
 	c.frame("connected", s.elapsed("connectMs"))
 	if c.HTTP1 {
-		s.workers.Go(func() { s.write(s.appended(header, id)) })
+		s.workers.Go(func() { s.write(first, s.appended(header, id)) })
 	}
 	s.workers.Go(func() {
 		s.err = classified(s.read(resp, exchange, hangUp))

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"bufio"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -84,7 +85,7 @@ func converse(t *testing.T, http1 bool, run http.HandlerFunc) (*Client, <-chan *
 				t.Errorf("%s = %q, want %q", name, got, want)
 			}
 		}
-		id, envelopes := r.Header.Get("X-Request-Id"), envelopeReader{src: r.Body}
+		id, envelopes := r.Header.Get("X-Request-Id"), envelopeReader{src: bufio.NewReader(r.Body)}
 		switch r.URL.Path + " " + r.Header.Get("Content-Type") + " " + r.Header.Get("Te") {
 		case "/agent.v1.AgentService/Run application/connect+proto trailers":
 			first, _, _ := envelopes.next() // before any answer, as Cursor may

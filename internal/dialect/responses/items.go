@@ -16,18 +16,33 @@ var callTypes = [...]string{turn.Function: "function_call", turn.Freeform: "cust
 
 // wireItem has the fields of every item type that is understood.
 type wireItem struct {
-	Role             string              `json:"role"`
-	Author           string              `json:"author"`
-	Content          content             `json:"content"`
-	Summary          content             `json:"summary"`
-	EncryptedContent string              `json:"encrypted_content"`
-	CallID           string              `json:"call_id"`
-	Namespace        string              `json:"namespace"`
-	Name             string              `json:"name"`
-	Arguments        written[jsonx.Args] `json:"arguments"`
-	Input            string              `json:"input"`
-	Output           content             `json:"output"`
-	Tools            tools               `json:"tools"`
+	Role             string    `json:"role"`
+	Author           string    `json:"author"`
+	Content          content   `json:"content"`
+	Summary          content   `json:"summary"`
+	EncryptedContent string    `json:"encrypted_content"`
+	CallID           string    `json:"call_id"`
+	Namespace        string    `json:"namespace"`
+	Name             string    `json:"name"`
+	Arguments        arguments `json:"arguments"`
+	Input            string    `json:"input"`
+	Output           content   `json:"output"`
+	Tools            tools     `json:"tools"`
+}
+
+// arguments are a call's, and also as they were quoted if they came as a string.
+type arguments struct {
+	plain  jsonx.Args
+	quoted jsonx.Text
+}
+
+func (a *arguments) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if *a = (arguments{}); dec.PeekKind() != '"' {
+		return a.plain.UnmarshalJSONFrom(dec)
+	}
+	err := a.quoted.UnmarshalJSONFrom(dec)
+	a.plain = jsonx.Args(a.quoted.String())
+	return err
 }
 
 // ResultType is the item type of the result of a call to that kind of tool.
@@ -46,7 +61,7 @@ func ReadOutput(item jsontext.Value) (turn.Part, error) {
 	}
 	part := one.in.messages[0].Parts[0]
 	if part.Call != nil {
-		part.Call.Quoted = nil // a provider's arguments are mended on their way
+		part.Call.Quoted = jsonx.Text{} // a provider's arguments are mended on their way
 	}
 	return part, nil
 }
@@ -85,8 +100,8 @@ func (in *input) item(dec *jsontext.Decoder) error {
 	}
 	call := func(kind turn.ToolKind, name, args string) {
 		c := &turn.Call{Kind: kind, ToolName: turn.ToolName{Namespace: it.Namespace, Name: name}, ID: it.CallID, Args: args}
-		if kind != turn.Freeform && it.Arguments.raw.Kind() == '"' {
-			c.Quoted = it.Arguments.raw
+		if kind != turn.Freeform {
+			c.Quoted = it.Arguments.quoted
 		}
 		model(turn.Part{Kind: turn.CallPart, Call: c})
 	}
@@ -114,11 +129,11 @@ func (in *input) item(dec *jsontext.Decoder) error {
 			model(turn.Part{Kind: turn.ReasoningPart, Text: text, Seal: it.EncryptedContent})
 		}
 	case callTypes[turn.Function]:
-		add = func() { call(turn.Function, it.Name, string(it.Arguments.value)) }
+		add = func() { call(turn.Function, it.Name, string(it.Arguments.plain)) }
 	case callTypes[turn.Freeform]:
 		add = func() { call(turn.Freeform, it.Name, it.Input) }
 	case callTypes[turn.Search]:
-		add = func() { call(turn.Search, turn.SearchTool, string(it.Arguments.value)) }
+		add = func() { call(turn.Search, turn.SearchTool, string(it.Arguments.plain)) }
 	case "function_call_output", "custom_tool_call_output":
 		add = func() { result(it.Output) }
 	case "tool_search_output":

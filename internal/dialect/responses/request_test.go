@@ -80,10 +80,10 @@ func TestQuotedIsOnlyEverTheArgumentsThatGoOut(t *testing.T) {
 			t.Fatal(err)
 		}
 		call := turn.Prepare(&req.Request, turn.Rules{MaxCallID: 64}).Messages[1].Parts[0].Call
-		if (call.Quoted != nil) != kept || kept && gjson.ParseBytes(call.Quoted).Str != call.Args {
+		if call.Quoted.IsZero() == kept || kept && call.Quoted.String() != call.Args {
 			t.Errorf("%s became %s, quoted as %s", arguments, call.Args, call.Quoted)
 		}
-		if part, err := ReadOutput([]byte(item)); err != nil || part.Call.Quoted != nil {
+		if part, err := ReadOutput([]byte(item)); err != nil || !part.Call.Quoted.IsZero() {
 			t.Errorf("from a provider, %s gave %+v, %v", arguments, part.Call, err)
 		}
 	}
