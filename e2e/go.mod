@@ -7,6 +7,7 @@ require (
 	github.com/chromedp/chromedp v0.24.8
 	github.com/openai/openai-go/v3 v3.111.0
 	github.com/tidwall/gjson v1.21.0
+	golang.org/x/net v0.65.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0
 	opencodex v0.0.0

@@ -51,6 +51,10 @@ func cursorMock(w workload) http.Handler {
 			return err
 		}
 		for _, update := range updates {
+			if delta := update.GetInteractionUpdate().GetTextDelta(); delta != nil && w.pace > 0 {
+				update = proto.CloneOf(update)
+				update.GetInteractionUpdate().GetTextDelta().Text = w.paced(delta.GetText())
+			}
 			if err := conn.Send(update); err != nil {
 				return err
 			}

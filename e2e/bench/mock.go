@@ -17,16 +17,14 @@ const translatedBase = "/translated"
 
 // serveMock plays w's provider until ctx ends.
 func serveMock(ctx context.Context, w workload) {
-	mux := http.NewServeMux()
-	mux.Handle("/", mock(w))
-	if w.provider.adapter == cursor().adapter {
-		mux.Handle(cursorPath, cursorMock(w))
-	}
-	server := httptest.NewUnstartedServer(mux)
-	server.Config.Protocols = new(http.Protocols)
-	server.Config.Protocols.SetHTTP1(true)
-	server.Config.Protocols.SetUnencryptedHTTP2(true)
-	server.Start()
+	plain, h2 := mock(w), directH2(cursorMock(w))
+	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if r.Method == "PRI" {
+			h2.ServeHTTP(out, r)
+		} else {
+			plain.ServeHTTP(out, r)
+		}
+	}))
 	defer server.Close()
 	fmt.Println(server.URL)
 	<-ctx.Done()
@@ -57,15 +55,20 @@ func mock(w workload) http.Handler {
 		out.Header().Set("Content-Type", "text/event-stream")
 		control := http.NewResponseController(out)
 		for _, event := range events {
-			if w.pace > 0 && strings.Contains(event, stamp) {
-				time.Sleep(w.pace)
-				event = strings.Replace(event, stamp, fmt.Sprintf("@%019d", time.Now().UnixNano()), 1)
-			}
-			if _, err := io.WriteString(out, event); err != nil || control.Flush() != nil {
+			if _, err := io.WriteString(out, w.paced(event)); err != nil || control.Flush() != nil {
 				return
 			}
 		}
 	})
+}
+
+// paced waits until a delta is due, and stamps it.
+func (w workload) paced(event string) string {
+	if w.pace == 0 || !strings.Contains(event, stamp) {
+		return event
+	}
+	time.Sleep(w.pace)
+	return strings.Replace(event, stamp, fmt.Sprintf("@%019d", time.Now().UnixNano()), 1)
 }
 
 // arrived requires body to hold the end of every text of the request.

@@ -63,6 +63,7 @@ func workloads() []workload {
 		{name: "anthropic", client: responses(), provider: anthropic(), size: turn, base: "turn", toBase: 2},
 		{name: "google", client: responses(), provider: google(), size: turn, base: "turn", toBase: 2},
 		{name: "cursor", client: responses(), provider: cursor(), size: turn, base: "turn", toBase: 2},
+		{name: "cursor-paced", client: responses(), provider: cursor(), size: pacedTurn, pace: pace, base: "paced-200k", toBase: 2},
 		{name: "same-responses", client: responses(), provider: openAIResponses(), size: turn, base: "turn", toBase: 2},
 		{name: "same-messages", client: messages(), provider: anthropic(), size: turn, base: "turn", toBase: 2},
 		{name: "websocket", client: responses(), provider: chat(), size: turn, websocket: true, base: "turn", toBase: 2},
