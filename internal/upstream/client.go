@@ -127,9 +127,9 @@ func (e *Endpoint) dialError(ctx context.Context, address *url.URL, err error) e
 // Read reads the body. Only the time spent in here counts as the provider's
 // silence, so a slow client is not taken for a stalled provider.
 func (r *Response) Read(p []byte) (int, error) {
-	r.stall.waiting(time.Now())
+	r.stall.beginWait()
 	n, err := r.body.Read(p)
-	r.stall.waiting(time.Time{})
+	r.stall.endWait()
 	switch {
 	case err == nil || errors.Is(err, io.EOF):
 		return n, err

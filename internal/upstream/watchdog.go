@@ -12,14 +12,17 @@ type watchdog struct {
 	mu       sync.Mutex
 	timer    *time.Timer // nil once stopped
 	patience time.Duration
-	since    time.Time // zero between waits
+	started  time.Time
+	since    time.Duration // from started to the wait's beginning; one clock costs half of what time.Now does
+	waiting  bool
 }
 
 // start begins to watch. The caller stops it.
 func (d *watchdog) start(patience time.Duration, bark func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.patience, d.timer = patience, time.AfterFunc(patience, func() {
+	d.started, d.patience = time.Now(), patience
+	d.timer = time.AfterFunc(patience, func() {
 		if d.outlasted() {
 			bark()
 		}
@@ -31,8 +34,8 @@ func (d *watchdog) outlasted() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	left := d.patience
-	if !d.since.IsZero() {
-		left -= time.Since(d.since)
+	if d.waiting {
+		left -= time.Since(d.started) - d.since
 	}
 	if d.timer != nil && left > 0 {
 		d.timer.Reset(left)
@@ -40,11 +43,16 @@ func (d *watchdog) outlasted() bool {
 	return d.timer != nil && left <= 0
 }
 
-// waiting notes when a wait began, or with the zero time that it has ended.
-func (d *watchdog) waiting(since time.Time) {
+func (d *watchdog) beginWait() {
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.since = since
+	d.waiting, d.since = true, time.Since(d.started)
+	d.mu.Unlock()
+}
+
+func (d *watchdog) endWait() {
+	d.mu.Lock()
+	d.waiting = false
+	d.mu.Unlock()
 }
 
 // hurry shortens the patience, between waits.

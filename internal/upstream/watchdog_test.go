@@ -10,9 +10,9 @@ import (
 func TestTheWatchdogBarksOnlyWhenOneWaitOutlastsItsPatience(t *testing.T) {
 	const never = -1
 	wait := func(d *watchdog, seconds time.Duration) {
-		d.waiting(time.Now())
+		d.beginWait()
 		time.Sleep(seconds * time.Second)
-		d.waiting(time.Time{})
+		d.endWait()
 	}
 	for name, c := range map[string]struct {
 		patience time.Duration
