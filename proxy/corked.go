@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"opencodex/internal/quiet"
 )
 
 // A corked connection can gather writes and send them as one. A WebSocket
@@ -62,7 +64,8 @@ type corking struct {
 	conn *corked
 }
 
-func (w corking) Hijack() (_ net.Conn, buffers *bufio.ReadWriter, err error) {
-	w.conn.Conn, buffers, err = http.NewResponseController(w.ResponseWriter).Hijack()
+func (w corking) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	w.conn.Conn = quiet.Conn(conn)
 	return w.conn, buffers, err
 }

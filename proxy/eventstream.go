@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"opencodex/internal/jsonx"
+	"opencodex/internal/quiet"
 	"opencodex/internal/sse"
 )
 
@@ -18,7 +19,7 @@ type connKey struct{}
 // WithConn is the ConnContext of a server whose handlers reach the data plane with
 // the ResponseWriter unwrapped. It lets an event stream write to the connection.
 func WithConn(ctx context.Context, conn net.Conn) context.Context {
-	return context.WithValue(ctx, connKey{}, conn)
+	return context.WithValue(ctx, connKey{}, quiet.Conn(conn))
 }
 
 // An eventStream is a connection over server-sent events.

@@ -12,7 +12,7 @@ import (
 // cost the collector little to pass over, while each open stream has four stacks, which cost it much.
 const (
 	heapPercent  = 55
-	stackPercent = 1000
+	stackPercent = 700
 )
 
 // gcPercent is the GOGC that allows that growth. It moves in steps, as each change stops the world.

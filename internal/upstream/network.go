@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"opencodex/internal/destination"
+	"opencodex/internal/quiet"
 	"opencodex/internal/turn"
 )
 
@@ -63,7 +64,10 @@ func keepAliveDialer() *net.Dialer { return &net.Dialer{KeepAlive: 30 * time.Sec
 
 func newTransport(dial func(ctx context.Context, network, address string) (net.Conn, error)) *http.Transport {
 	return &http.Transport{
-		DialContext:         dial,
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dial(ctx, network, address)
+			return quiet.Conn(conn), err
+		},
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     90 * time.Second,
