@@ -9,9 +9,9 @@ import (
 
 func TestTheWatchdogBarksOnlyWhenOneWaitOutlastsItsPatience(t *testing.T) {
 	const never = -1
-	wait := func(d *watchdog, seconds time.Duration) {
+	wait := func(d *watchdog, seconds int) {
 		d.beginWait()
-		time.Sleep(seconds * time.Second)
+		time.Sleep(time.Duration(seconds) * time.Second)
 		d.endWait()
 	}
 	for name, c := range map[string]struct {
