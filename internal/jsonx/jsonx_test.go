@@ -36,7 +36,7 @@ func TestDecodedValuesOutliveTheirBuffer(t *testing.T) {
 }
 
 func FuzzATextIsWhatTheLibraryUnquotes(f *testing.F) {
-	for _, seed := range []string{``, `plain`, `\"\\\/\b\f\n\r\t`, `a\\u0041\\n`, `é\n\u00e9\t\ud83c\udf0d\u001b.`, `\ud83d\n`, `\\`} {
+	for _, seed := range []string{``, `plain`, `a\/b`, `\"\\\/\b\f\n\r\t`, `a\\u0041\\n`, `é\n\u00e9\t\ud83c\udf0d\u001b.`, `\ud83d\n`, `\\`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, escaped string) {
@@ -52,7 +52,7 @@ func FuzzATextIsWhatTheLibraryUnquotes(f *testing.F) {
 		if Decode(quoted, &text) != nil || Decode(quoted, &args) != nil || text.String() != want || string(args) != want || string(text.Append([]byte("x"))) != "x"+want {
 			t.Errorf("got %q and %q, want %q", text, args, want)
 		}
-		if compact := text.Compact(); compact.String() != want || compact.Len() > Quote(want).Len()+strings.Count(want, "/") {
+		if compact := text.Compact(); compact != Quote(want) {
 			t.Errorf("compacted to %s", compact.escaped)
 		}
 	})

@@ -75,9 +75,9 @@ func appendUnescaped(plain, rest []byte) []byte {
 	return append(plain, rest...)
 }
 
-// Compact returns the text without the \u escapes that JSON does not need, which some clients write for all but ASCII.
+// Compact returns the text without the escapes that JSON does not need, such as the \u that some clients write for all but ASCII.
 func (t Text) Compact() Text {
-	if !strings.Contains(t.escaped, `\u`) {
+	if !strings.Contains(t.escaped, `\u`) && !strings.Contains(t.escaped, `\/`) {
 		return t
 	}
 	return Quote(t.String())

@@ -13,7 +13,7 @@ import (
 // maxWrite keeps a call short, since the collector cannot stop a goroutine during one.
 const maxWrite = 64 << 10
 
-// Conn returns a connection that behaves as conn does, and may be used beside it.
+// Conn returns a connection with the same results and errors as conn, which may be used beside it.
 func Conn(conn net.Conn) net.Conn {
 	tcp, ok := conn.(*net.TCPConn)
 	if !ok {

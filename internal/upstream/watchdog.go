@@ -59,7 +59,7 @@ func (d *watchdog) endWait() {
 func (d *watchdog) hurry(patience time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if patience < d.patience {
+	if d.timer != nil && patience < d.patience {
 		d.patience = patience
 		d.timer.Reset(patience)
 	}

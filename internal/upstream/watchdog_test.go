@@ -25,7 +25,7 @@ func TestTheWatchdogBarksOnlyWhenOneWaitOutlastsItsPatience(t *testing.T) {
 		"time between waits":  {10 * time.Second, func(d *watchdog) { wait(d, 1); time.Sleep(94 * time.Second); wait(d, 99) }, 105 * time.Second},
 		"hurried":             {10 * time.Second, func(d *watchdog) { wait(d, 1); d.hurry(2 * time.Second); wait(d, 99) }, 3 * time.Second},
 		"never made to dally": {10 * time.Second, func(d *watchdog) { d.hurry(time.Minute); wait(d, 99) }, 10 * time.Second},
-		"stopped":             {10 * time.Second, func(d *watchdog) { d.stop(); wait(d, 99) }, never},
+		"stopped":             {10 * time.Second, func(d *watchdog) { d.stop(); d.hurry(time.Second); wait(d, 99) }, never},
 		"endless patience":    {math.MaxInt64, func(d *watchdog) { wait(d, 99) }, never},
 	} {
 		synctest.Test(t, func(t *testing.T) {
