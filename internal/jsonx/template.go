@@ -76,13 +76,13 @@ func (t *Template) Match(doc []byte) (text Text, ok bool) {
 	return Text{string(found)}, true
 }
 
-// scalarLen is the length of the valid string or positive whole number that opens b, or 0. A number must be followed by something.
+// scalarLen is the length of the valid string or positive whole number that opens b, or 0.
 func scalarLen(b []byte) int {
 	if len(b) == 0 || b[0] == '0' {
 		return 0
 	}
 	if b[0] != '"' {
-		return max(0, slices.IndexFunc(b, func(c byte) bool { return c < '0' || c > '9' }))
+		return len(b) - len(bytes.TrimLeft(b, "0123456789"))
 	}
 	plain := true
 	for i := 1; i < len(b); i++ {
