@@ -142,11 +142,12 @@ func (h *historian) results(asked, answered []turn.Part, trailing bool) {
 		outcome := answered[0].Result
 		answered = answered[1:]
 		r := &result{
-			id: cursorID(part.Call.ID), name: h.tools.nameOnWire(part.Call.Name), args: part.Call.Args, quotedArgs: part.Call.ArgsText().Compact(),
+			id: cursorID(part.Call.ID), name: h.tools.nameOnWire(part.Call.Name), args: part.Call.Args,
 			output: plainText(outcome.Parts, nil), failed: outcome.Failed,
 		}
 		e := entry{role: "assistant", trailing: trailing}
 		if resultsAsText(h.model) {
+			r.quotedArgs = part.Call.ArgsText().Compact()
 			e.text, e.result = r.text(), r
 		}
 		if h.model.Native {
